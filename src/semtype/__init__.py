@@ -1,0 +1,26 @@
+"""Find the events in a photo collection and tell what kind each is.
+
+Names are imported on first use, so ``import semtype`` costs nothing.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_EXPORTS = {
+    "errors": ["InputError", "SemtypeError", "ServiceError"],
+    "progress": ["report_progress"],
+    "tables": ["Events", "Photos"],
+    "threads": ["use_threads"],
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'semtype' has no attribute {name!r}")
+    return getattr(import_module(f"semtype.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

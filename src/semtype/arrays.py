@@ -1,0 +1,81 @@
+"""Flat and ragged arrays, and their passage between Arrow and NumPy without a copy.
+
+A ragged array is `offsets` (int64, one more than its rows) into one flat array of values.
+"""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Array = NDArray[Any]
+
+TEXT = pa.large_string()
+TEXT_LIST = pa.large_list(TEXT)
+
+
+def frozen(values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+    """A contiguous read-only view. Kernels get their inputs so, and thus compile only once."""
+    view = np.ascontiguousarray(values, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+def offsets_of(lengths: ArrayLike) -> Array:
+    """The offsets of rows with these lengths."""
+    lengths = np.asarray(lengths)
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def row_of_each(offsets: Array) -> Array:
+    """For each value of a ragged array, the row that holds it."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def take_rows(offsets: Array, rows: Array) -> tuple[Array, Array]:
+    """The offsets of some rows of a ragged array, and the positions of their values in it."""
+    starts = offsets[rows]
+    lengths = offsets[rows + 1] - starts
+    taken = offsets_of(lengths)
+    return taken, np.repeat(starts - taken[:-1], lengths) + np.arange(taken[-1])
+
+
+def unchunked(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """A column as one Arrow array, copied only if it is in several chunks."""
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def text_buffers(strings: pa.Array | pa.ChunkedArray) -> tuple[Array, Array]:
+    """Arrow strings as read-only (offsets, UTF-8 bytes). A null is an empty string."""
+    strings = unchunked(strings).cast(TEXT)
+    if strings.null_count:
+        strings = strings.fill_null("")
+    if len(strings) == 0:
+        return frozen([0], np.int64), frozen([], np.uint8)
+    _, offsets, data = strings.buffers()
+    return (
+        frozen(np.frombuffer(offsets, np.int64, len(strings) + 1, 8 * strings.offset)),
+        frozen(np.frombuffer(data or b"", np.uint8)),
+    )
+
+
+def text_array(offsets: Array, data: Array) -> pa.Array:
+    """(offsets, UTF-8 bytes) as Arrow strings."""
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(offsets, np.int64)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(TEXT, len(offsets) - 1, buffers)
+
+
+def list_parts(lists: pa.Array | pa.ChunkedArray) -> tuple[Array, pa.Array]:
+    """Arrow lists as (read-only offsets from 0, flat values). A null is an empty list."""
+    lists = unchunked(lists)
+    return frozen(offsets_of(lists.value_lengths().fill_null(0).to_numpy())), lists.flatten()
+
+
+def list_array(offsets: Array, values: pa.Array) -> pa.Array:
+    """(offsets, flat values) as Arrow lists."""
+    return pa.LargeListArray.from_arrays(pa.array(offsets, pa.int64()), values)

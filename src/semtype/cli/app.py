@@ -1,0 +1,88 @@
+"""The `semtype` program. Commands import the library when they run, so `--help` is instant."""
+
+import os
+import signal
+import sys
+import threading
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from semtype.cli.command import command
+from semtype.outputs import discard_unfinished
+
+# Each is the function of that name in the module of that name, in the order that --help shows.
+_COMMANDS = (
+    "demo", "index", "info", "events", "locate", "features", "train", "predict", "evaluate",
+    "tune", "detect", "discover", "score", "fetch",
+)  # fmt: skip
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for _name in _COMMANDS:
+    try:
+        _entry = getattr(import_module(f"semtype.cli.{_name}"), _name)
+    except Exception as _error:
+        if not (isinstance(_error, ModuleNotFoundError) and _error.name == f"semtype.cli.{_name}"):
+            sys.stderr.write(f"command {_name} does not load: {_error!r}\n")
+        continue
+    if isinstance(_entry, typer.Typer):
+        app.add_typer(_entry, name=_name)
+    else:
+        app.command(_name)(command(_entry))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"semtype {version('semtype')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Find the events in a photo collection, and tell what kind each is from words and places.
+
+    Start with `semtype demo`.
+    """
+
+
+def main() -> None:
+    """Run the program on a second thread, so that Ctrl-C never waits for native code."""
+    status: list[int | str | None] = [1]
+
+    def run() -> None:
+        try:
+            app(prog_name="semtype")
+        except SystemExit as exit:
+            status[0] = exit.code
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
+    worker = threading.Thread(target=run, daemon=True)
+    worker.start()
+    while worker.is_alive():
+        worker.join(0.1)  # a signal may land on any thread, and is handled only when this wakes
+    sys.exit(status[0])
+
+
+def _interrupt(number: int, frame: object) -> None:
+    discard_unfinished()
+    if "multiprocessing" in sys.modules:
+        for child in sys.modules["multiprocessing"].active_children():
+            child.terminate()
+    show_cursor = b"\x1b[?25h\n" if os.isatty(2) else b""
+    os.write(2, show_cursor + b"Interrupted.\n")
+    os._exit(128 + number)

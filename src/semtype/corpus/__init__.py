@@ -1,0 +1,1 @@
+"""Clean, order and store geotagged photos, and answer neighbourhood queries on them."""

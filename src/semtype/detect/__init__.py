@@ -1,0 +1,1 @@
+"""Finding events in a photo collection."""

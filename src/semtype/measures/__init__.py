@@ -1,0 +1,1 @@
+"""Accuracy, MAP, calibration, F and NMI. Arrays in, numbers out."""

@@ -1,0 +1,1 @@
+"""Words, tags, n-grams and vocabularies. Arrays in, arrays out."""
