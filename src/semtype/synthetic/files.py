@@ -1,0 +1,60 @@
+"""Synthetic data as TSV files. Its text holds no tab, comma or quote, so nothing is escaped."""
+
+from collections.abc import Callable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from semtype import progress
+from semtype.arrays import TEXT, list_array
+from semtype.outputs import PathLike, replacing
+from semtype.synthetic.corpus import BATCH_ROWS, corpus_batch
+from semtype.synthetic.world import World
+from semtype.tables import Events
+from semtype.threads import ordered_map
+
+_Rows = pa.Table | pa.RecordBatch
+
+
+def write_corpus(path: PathLike, world: World, count: int, *, dirty_share: float = 0) -> None:
+    """Stream out `count` corpus photos, holding a few batches at a time."""
+    _write(path, count, lambda start: corpus_batch(world, start, count, dirty_share=dirty_share))
+
+
+def write_events(path: PathLike, events: Events) -> None:
+    """Write `event_id, types, photo_ids`, as the first paper's published split has them."""
+    photo_ids = list_array(events.offsets, events.photo_column("photo_id"))
+    write_rows(path, events.table.append_column("photo_ids", photo_ids))
+
+
+def write_rows(path: PathLike, table: pa.Table) -> None:
+    """Write a table of synthetic data, such as `events.photos.table`."""
+    _write(path, table.num_rows, lambda start: table.slice(start, BATCH_ROWS))
+
+
+def _write(path: PathLike, count: int, batch_at: Callable[[int], _Rows]) -> None:
+    starts = range(0, max(count, 1), BATCH_ROWS)
+    with (
+        replacing(path) as scratch,
+        scratch.open("wb") as file,
+        progress.task("Writing synthetic data", len(starts)) as advance,
+    ):
+        for text in ordered_map(lambda start: _tsv(batch_at(start), header=start == 0), starts):
+            file.write(text)
+            advance(1)
+
+
+def _tsv(rows: _Rows, *, header: bool) -> pa.Buffer:
+    comma = pa.scalar(",", TEXT)
+    cells = [
+        pc.binary_join(c, comma) if pa.types.is_large_list(c.type) else c for c in rows.columns
+    ]
+    text = pa.BufferOutputStream()
+    if header:
+        text.write("\t".join(rows.column_names).encode() + b"\n")
+    options = pyarrow.csv.WriteOptions(
+        include_header=False, delimiter="\t", quoting_style="none", batch_size=4096
+    )
+    pyarrow.csv.write_csv(pa.table(cells, rows.column_names), text, options)
+    return text.getvalue()
