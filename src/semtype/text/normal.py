@@ -1,0 +1,126 @@
+"""The normal form of words and tags. These run on distinct strings, not on every occurrence."""
+
+import unicodedata
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from semtype.arrays import TEXT, Array, frozen, text_array, text_buffers
+from semtype.jit import kernel
+
+_MACHINE_TAG = r"""^\s*["'(\[]?[A-Za-z]\w*:[A-Za-z]\w*="""
+_ALPHABETS = r"\p{Latin}\p{Greek}\p{Cyrillic}"
+# Joiners, soft hyphens, direction marks and variation selectors change only how a word looks.
+_INVISIBLE = r"[\x{AD}\x{200C}-\x{200F}\x{202A}-\x{202E}\x{2060}\x{FE00}-\x{FE0F}\x{FEFF}]"
+_NOT_A_WORD = r"[^\pL\pM\pN]+\pM*"
+_WITHOUT_STROKES = str.maketrans("øłđħıŧ", "oldhit")  # Unicode does not decompose these
+
+
+def _byte_table(other: int) -> Array:
+    """Lower-cases ASCII letters, keeps digits and non-ASCII, and turns the rest into `other`."""
+    return frozen(
+        [b if b > 127 else ord(chr(b).lower()) if chr(b).isalnum() else other for b in range(256)],
+        np.uint8,
+    )
+
+
+_TABLE_OF_GAP = {" ": _byte_table(ord(" ")), "": _byte_table(0)}
+_EQUALS_SIGN = frozen(np.arange(256) == ord("="))
+_NOT_ASCII = frozen(np.arange(256) > 127)
+
+
+@kernel
+def _has_byte(offsets: Array, data: Array, wanted: Array, found: Array) -> None:
+    for row in range(len(found)):
+        seen = False
+        for position in range(offsets[row], offsets[row + 1]):
+            seen |= wanted[data[position]]
+        found[row] = seen
+
+
+@kernel
+def _translate(offsets: Array, data: Array, table: Array, ends: Array, text: Array) -> None:
+    """Map each byte through `table`, deleting those that become 0."""
+    filled = 0
+    for row in range(len(ends)):
+        for position in range(offsets[row], offsets[row + 1]):
+            text[filled] = table[data[position]]
+            filled += text[filled] != 0
+        ends[row] = filled
+
+
+def _having(strings: pa.Array, wanted: Array) -> Array:
+    found = np.empty(len(strings), bool)
+    _has_byte(*text_buffers(strings), wanted, found)
+    return found
+
+
+def _change_non_ascii(strings: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    special = _having(strings, _NOT_ASCII)
+    if not special.any():
+        return strings
+    return pc.replace_with_mask(strings.cast(TEXT), special, change(strings.filter(special)))
+
+
+def _each(strings: pa.Array, change: Callable[[str], str]) -> pa.Array:
+    return pa.array(map(change, strings.to_pylist()), TEXT, size=len(strings))
+
+
+def _fold_case(text: str) -> str:
+    folded = unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i")
+    return unicodedata.normalize("NFC", folded)
+
+
+def is_machine_tag(strings: pa.Array) -> Array:
+    """Which strings are machine tags, such as `upcoming:event=123`."""
+    found = _having(strings, _EQUALS_SIGN)
+    if found.any():
+        matches = pc.match_substring_regex(strings.filter(found), _MACHINE_TAG)
+        found[found] = matches.to_numpy(zero_copy_only=False)
+    return found
+
+
+def folded(strings: pa.Array, gap: str) -> pa.Array:
+    """Case-folded NFKC, with `gap` (" " or "") for all but letters, marks and digits.
+
+    Machine tags, which name the answer, and strings of which nothing is left become null.
+    """
+
+    def fold(special: pa.Array) -> pa.Array:
+        # Symbols go before NFKC too, which would otherwise spell ™ out as letters.
+        special = pc.replace_substring_regex(special, _INVISIBLE, "")
+        special = _each(pc.replace_substring_regex(special, _NOT_A_WORD, gap), _fold_case)
+        return pc.replace_substring_regex(special, _NOT_A_WORD, gap)
+
+    offsets, data = text_buffers(_change_non_ascii(strings, fold))
+    new_offsets = np.zeros(len(offsets), np.int64)
+    text = np.empty(offsets[-1] - offsets[0], np.uint8)
+    _translate(offsets, data, _TABLE_OF_GAP[gap], new_offsets[1:], text)
+    result = text_array(new_offsets, text)
+    dropped = is_machine_tag(strings) | (np.diff(new_offsets) == 0)
+    return pc.if_else(dropped, pa.scalar(None, TEXT), result) if dropped.any() else result
+
+
+def strip_accents(words: pa.Array) -> pa.Array:
+    """Folded words without the accents of Latin, Greek and Cyrillic. Other marks are letters."""
+
+    def strip(special: pa.Array) -> pa.Array:
+        apart = _each(
+            special, lambda w: unicodedata.normalize("NFD", w).translate(_WITHOUT_STROKES)
+        )
+        bare = pc.replace_substring_regex(apart, rf"([{_ALPHABETS}])\pM+", r"\1")
+        return _each(bare, lambda word: unicodedata.normalize("NFC", word))
+
+    return _change_non_ascii(words, strip)
+
+
+def is_alphabetic(words: pa.Array) -> Array:
+    """Which words have only Latin, Greek or Cyrillic letters, so that rules on length apply."""
+    special = _having(words, _NOT_ASCII)
+    alphabetic = ~special
+    if special.any():
+        matches = pc.match_substring_regex(words.filter(special), rf"^[{_ALPHABETS}\pM\pN]*$")
+        alphabetic[special] = matches.to_numpy(zero_copy_only=False)
+    return alphabetic

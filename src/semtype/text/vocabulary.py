@@ -1,0 +1,204 @@
+"""Strings to integer ids, by a hash table over their UTF-8 bytes."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from semtype.arrays import TEXT, Array, frozen, text_array, text_buffers, unchunked
+from semtype.jit import device, kernel, load_uint64, prefetch
+
+_INLINE_BYTES = 11  # strings this short live in their slot, so finding one is one cache miss
+_LONG = np.uint64(255 << 56)
+_ID_BITS = np.uint64(0xFFFFFFFF)
+_PREFETCH_BLOCK = 64
+
+
+@device
+def mix(value: np.uint64) -> np.uint64:
+    """Scramble 64 bits, one to one (the finaliser of SplitMix64)."""
+    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return value ^ (value >> np.uint64(31))
+
+
+@device
+def _eight_bytes(data: Array, start: int, end: int) -> np.uint64:
+    """Up to eight bytes of `data[start:end]`, little-endian and padded with zeros."""
+    count = min(max(end - start, 0), 8)
+    if start + 8 <= len(data):
+        half = np.uint64(4 * count)  # two shifts, since one of 64 is undefined
+        return load_uint64(data, start) & ~((~np.uint64(0) << half) << half)
+    value = np.uint64(0)
+    for byte in range(count):
+        value |= np.uint64(data[start + byte]) << np.uint64(8 * byte)
+    return value
+
+
+@device
+def _hash(data: Array, start: int, end: int) -> np.uint64:
+    value = mix(np.uint64(end - start + 1))
+    for at in range(start, end, 8):
+        value = mix(value ^ _eight_bytes(data, at, end))
+    return value
+
+
+@device
+def _equal(data: Array, start: int, end: int, other: Array, begin: int, stop: int) -> bool:
+    same = end - start == stop - begin
+    for at in range(0, end - start, 8):
+        same = same and _eight_bytes(data, start + at, end) == _eight_bytes(other, begin + at, stop)
+    return same
+
+
+@kernel
+def _intern(
+    data: Array, starts: Array, ends: Array, slots: Array, offsets: Array, text: Array,
+    size: int, ids: Array,
+) -> tuple[int, int]:  # fmt: skip
+    """Give ids to spans until the table or the text is full. Returns (spans done, new size).
+
+    A slot is two words: the string's first bytes (or its hash, if long), then three more bytes,
+    its length and its id.
+    """
+    heads = np.empty(_PREFETCH_BLOCK, np.uint64)
+    tails = np.empty(_PREFETCH_BLOCK, np.uint64)
+    homes = np.empty(_PREFETCH_BLOCK, np.int64)
+    mask = len(slots) - 2
+    for block in range(0, len(starts), _PREFETCH_BLOCK):
+        count = min(_PREFETCH_BLOCK, len(starts) - block)
+        for i in range(count):
+            start, end = starts[block + i], ends[block + i]
+            if end - start <= _INLINE_BYTES:
+                heads[i] = _eight_bytes(data, start, end)
+                tails[i] = _eight_bytes(data, start + 8, end) << np.uint64(32)
+                tails[i] |= np.uint64(end - start + 1) << np.uint64(56)
+            else:
+                heads[i], tails[i] = _hash(data, start, end), _LONG
+            homes[i] = np.int64(mix(heads[i] + tails[i] * np.uint64(0x9E3779B1))) & mask
+            prefetch(slots, homes[i])
+        for i in range(count):
+            start, end, slot = starts[block + i], ends[block + i], homes[i]
+            while slots[slot + 1]:
+                if slots[slot] == heads[i] and slots[slot + 1] & ~_ID_BITS == tails[i]:
+                    known = np.int64(slots[slot + 1] & _ID_BITS)
+                    if tails[i] != _LONG or _equal(
+                        data, start, end, text, offsets[known], offsets[known + 1]
+                    ):
+                        break
+                slot = (slot + 2) & mask
+            if not slots[slot + 1]:
+                used = offsets[size]
+                if size + 1 == len(offsets) or used + end - start > len(text):
+                    return block + i, size
+                for byte in range(end - start):
+                    text[used + byte] = data[start + byte]
+                slots[slot], slots[slot + 1] = heads[i], tails[i] | np.uint64(size)
+                size += 1
+                offsets[size] = used + end - start
+            ids[block + i] = slots[slot + 1] & _ID_BITS
+    return len(starts), size
+
+
+class Interner:
+    """Numbers distinct strings in the order first seen, across any number of batches."""
+
+    def __init__(self, capacity: int = 1 << 12) -> None:
+        self._allocate(capacity, 16 * capacity)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def add(self, strings: pa.Array) -> Array:
+        """The ids (int32) of these strings. A null counts as the empty string."""
+        offsets, data = text_buffers(strings)
+        return self.add_spans(data, offsets[:-1], offsets[1:])
+
+    def add_spans(self, data: Array, starts: Array, ends: Array) -> Array:
+        """The ids of the strings `data[starts[i]:ends[i]]`."""
+        data, starts, ends = frozen(data), frozen(starts), frozen(ends)
+        ids, done = np.empty(len(starts), np.int32), 0
+        while True:
+            table = self._slots, self._offsets, self._text, self._size
+            count, self._size = _intern(data, starts[done:], ends[done:], *table, ids[done:])
+            done += count
+            if done == len(starts):
+                return ids
+            self._grow(int(ends[done] - starts[done]))
+
+    def strings(self) -> pa.Array:
+        """The distinct strings, by id."""
+        offsets = self._offsets[: self._size + 1]
+        return text_array(offsets, self._text[: offsets[-1]])
+
+    def _allocate(self, capacity: int, text_bytes: int) -> None:
+        capacity = 1 << max(capacity - 1, 1).bit_length()
+        self._slots = np.zeros(4 * capacity, np.uint64)  # at most half full
+        self._offsets = np.zeros(capacity + 1, np.int64)
+        self._text = np.empty(text_bytes, np.uint8)
+        self._size = 0
+
+    def _grow(self, next_bytes: int) -> None:
+        known, text_bytes = self.strings(), int(self._offsets[self._size]) + next_bytes
+        if self._size + 1 < len(self._offsets):
+            self._text = np.concatenate([self._text, np.empty(text_bytes, np.uint8)])
+            return
+        growth = 4 if self._size < 1 << 22 else 2
+        self._allocate(growth * self._size, (growth + 1) * text_bytes)
+        self.add(known)
+
+
+@kernel
+def _keys(offsets: Array, data: Array, hashed: bool, keys: Array) -> None:
+    for row in range(len(keys)):
+        start, end = offsets[row], offsets[row + 1]
+        keys[row] = _hash(data, start, end) if hashed else _eight_bytes(data, start, end)
+
+
+def hashes(strings: pa.Array) -> Array:
+    """A uint64 for each string, the same on every run and machine."""
+    keys = np.empty(len(strings), np.uint64)
+    _keys(*text_buffers(strings), True, keys)
+    return keys
+
+
+def sort_order(strings: pa.Array) -> Array:
+    """The positions that put strings in code point order.
+
+    Sorting their first eight bytes as integers leaves few for the much slower string sort.
+    """
+    prefixes = np.empty(len(strings), np.uint64)
+    _keys(*text_buffers(strings), False, prefixes)
+    order = np.argsort(prefixes.byteswap(inplace=True))
+    repeats = np.flatnonzero(np.diff(prefixes[order]) == 0)
+    tied = np.zeros(len(strings), bool)
+    tied[repeats] = tied[repeats + 1] = True
+    rows = order[tied]
+    order[tied] = rows[pc.sort_indices(strings.take(rows)).to_numpy()]
+    return order
+
+
+def sorted_ranks(distinct: pa.Array) -> tuple[Array, pa.Array]:
+    """Each distinct string's place (int32) in sorted order, and the sorted strings."""
+    order = sort_order(distinct)
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.arange(len(order), dtype=np.int32)
+    return ranks, distinct.take(order)
+
+
+def encode(strings: pa.Array | pa.ChunkedArray) -> tuple[Array, pa.Array]:
+    """Ids (int32; -1 for null) into the sorted distinct strings, and those strings."""
+    strings = unchunked(strings)
+    interner = Interner(min(len(strings), 1 << 18))
+    seen = interner.add(strings.drop_null() if strings.null_count else strings)
+    ranks, distinct = sorted_ranks(interner.strings())
+    if not strings.null_count:
+        return ranks[seen], distinct
+    ids = np.full(len(strings), -1, np.int32)
+    ids[strings.is_valid().to_numpy(zero_copy_only=False)] = ranks[seen]
+    return ids, distinct
+
+
+def lookup(strings: pa.Array | pa.ChunkedArray, vocabulary: pa.Array) -> Array:
+    """The position (int32) of each string in a vocabulary of distinct strings, or -1."""
+    strings, vocabulary = unchunked(strings).cast(TEXT), unchunked(vocabulary).cast(TEXT)
+    return pc.index_in(strings, value_set=vocabulary).fill_null(-1).to_numpy().copy()

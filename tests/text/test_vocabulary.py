@@ -1,0 +1,34 @@
+import numpy as np
+import pyarrow as pa
+from hypothesis import given
+from hypothesis import strategies as st
+
+from semtype.arrays import TEXT
+from semtype.text.vocabulary import Interner, encode, hashes, lookup
+
+STRINGS = st.lists(st.none() | st.text("a\0é", max_size=20), max_size=60)
+
+
+@given(STRINGS)
+def test_encode_matches_a_sorted_set(strings):
+    ids, distinct = encode(pa.array(strings, TEXT))
+    expected = sorted(set(strings) - {None})
+    assert distinct.to_pylist() == expected
+    assert ids.tolist() == [-1 if s is None else expected.index(s) for s in strings]
+    assert lookup(pa.array(strings, TEXT), distinct).tolist() == ids.tolist()
+
+
+def test_ids_survive_growth():
+    numbers = np.random.default_rng(0).integers(0, 30_000, 100_000)
+    strings = [f"{n}" * (1 + n % 40) for n in numbers]
+    interner, expected = Interner(2), {}
+    ids = [interner.add(pa.array(strings[i : i + 7000])) for i in range(0, len(strings), 7000)]
+    assert np.concatenate(ids).tolist() == [expected.setdefault(s, len(expected)) for s in strings]
+    assert interner.strings().to_pylist() == list(expected)
+
+
+def test_hashes_depend_on_the_text_alone():
+    strings = ["", "a", "a\0", "abcdefgh", "abcdefghi", "a"]
+    together = hashes(pa.array(strings)).tolist()
+    assert together == [hashes(pa.array([s]))[0] for s in strings]
+    assert len(set(together)) == 5
