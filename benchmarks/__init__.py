@@ -1,0 +1,1 @@
+"""Benchmarks of semtype against its peers. Run `python -m benchmarks.run --help`."""
