@@ -31,7 +31,7 @@ def corpus_batch(world: World, start: int, count: int, *, dirty_share: float = 0
     """The batch that begins at row `start`, a multiple of `BATCH_ROWS`, of `count` photos.
 
     About `dirty_share` of the rows are ones that cleaning drops, in equal parts for having no
-    tags, no place, a coarse geotag, or the user and tags of the row before.
+    tags, no place, a coarse geotag, or the user and tags of an earlier row.
     """
     random, rows = world.random("corpus", start), min(BATCH_ROWS, count - start)
     spots = world.draw_spots(random, rows)
@@ -45,7 +45,8 @@ def corpus_batch(world: World, start: int, count: int, *, dirty_share: float = 0
     untagged, unplaced, coarse, repeated = (fault == kind for kind in range(4))
     accuracy[coarse] = random.integers(3, 15, coarse.sum())
     if dirty_share:
-        source = np.maximum.accumulate(np.where(repeated, 0, np.arange(rows)))
+        last_clean = np.maximum.accumulate(np.where(fault < 0, np.arange(rows), 0))
+        source = np.where(repeated, last_clean, np.arange(rows))
         users = users.take(source)
         offsets, positions = take_rows(offsets, source)
         tags = tags[positions[~untagged[row_of_each(offsets)]]]
