@@ -7,6 +7,9 @@ from importlib import import_module
 from typing import Any
 
 _EXPORTS = {
+    "corpus.corpus": ["Corpus"],
+    "features.locations": ["locate"],
+    "geo.locations": ["meanshift"],
     "errors": ["InputError", "SemtypeError", "ServiceError"],
     "progress": ["report_progress"],
     "tables": ["Events", "Photos"],

@@ -3,6 +3,7 @@
 A ragged array is `offsets` (int64, one more than its rows) into one flat array of values.
 """
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -79,3 +80,10 @@ def list_parts(lists: pa.Array | pa.ChunkedArray) -> tuple[Array, pa.Array]:
 def list_array(offsets: Array, values: pa.Array) -> pa.Array:
     """(offsets, flat values) as Arrow lists."""
     return pa.LargeListArray.from_arrays(pa.array(offsets, pa.int64()), values)
+
+
+def ranges_by_cost(running_cost: Array, budget: float) -> list[tuple[int, int]]:
+    """Cut rows into (start, stop) ranges of about `budget` each, given the offsets of their costs."""
+    cuts = np.flatnonzero(np.diff(running_cost[:-1] // budget)) + 1
+    edges = [0, *cuts.tolist(), len(running_cost) - 1]
+    return list(pairwise(edges)) if edges[-1] else []

@@ -17,6 +17,10 @@ class InputError(SemtypeError, ValueError):
     """A file, table or argument that cannot be used as it is."""
 
 
+class DamagedError(InputError):
+    """Stored arrays that contradict each other. Whoever opened the file adds its name."""
+
+
 class ServiceError(SemtypeError):
     """An outside service refused or kept failing."""
 

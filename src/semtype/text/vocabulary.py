@@ -5,7 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from semtype.arrays import TEXT, Array, frozen, text_array, text_buffers, unchunked
-from semtype.jit import device, kernel, load_uint64, prefetch
+from semtype.intrinsics import load_uint64, prefetch
+from semtype.jit import device, kernel
 
 _INLINE_BYTES = 11  # strings this short live in their slot, so finding one is one cache miss
 _LONG = np.uint64(255 << 56)

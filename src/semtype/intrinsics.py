@@ -1,0 +1,105 @@
+"""Single machine instructions that Numba does not offer, for use inside kernels.
+
+Indices count elements of the flattened, contiguous array. They are never negative, so unlike
+`array[index]` these need no wrap-around test, which would keep a loop from vectorising.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+
+def _pointer(
+    context: Any, builder: Any, signature: Any, arguments: Any, at: tuple[int, int]
+) -> Any:
+    """The address named by the arguments at these two positions: an array and an index."""
+    array = context.make_array(signature.args[at[0]])(context, builder, arguments[at[0]])
+    index = context.cast(builder, arguments[at[1]], signature.args[at[1]], types.intp)
+    return builder.gep(array.data, [index], inbounds=False)
+
+
+def _block(builder: Any, pointer: Any, element: Any, count: int) -> Any:
+    return builder.bitcast(pointer, ir.VectorType(element, count).as_pointer())
+
+
+@intrinsic
+def element(typing_context: Any, array: Any, index: Any) -> Any:
+    """`element(array, index)`: read one number."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature, arguments, (0, 1)))
+
+    return array.dtype(array, index), generate
+
+
+@intrinsic
+def put(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
+    """`put(array, index, value)`: write one number."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        value = context.cast(builder, arguments[2], signature.args[2], array.dtype)
+        builder.store(value, _pointer(context, builder, signature, arguments, (0, 1)))
+
+    return types.void(array, index, value), generate
+
+
+@intrinsic
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """`prefetch(array, index)`: start loading an element into the cache. Never faults."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        int32 = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
+        call = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        pointer = _pointer(context, builder, signature, arguments, (0, 1))
+        address = builder.bitcast(pointer, cgutils.voidptr_t)
+        builder.call(call, [address, int32(0), int32(3), int32(1)])
+
+    return types.void(array, index), generate
+
+
+@intrinsic(prefer_literal=True)
+def swap_blocks(typing_context: Any, array: Any, first: Any, second: Any, count: Any) -> Any:
+    """`swap_blocks(array, first, second, count)`: exchange two runs of a constant length."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        shape = context.get_data_type(array.dtype), count.literal_value
+        blocks = [
+            _block(builder, _pointer(context, builder, signature, arguments, (0, index)), *shape)
+            for index in (1, 2)
+        ]
+        values = [builder.load(block, align=1) for block in blocks]
+        for value, block in zip(values, reversed(blocks), strict=True):
+            builder.store(value, block, align=1)
+
+    return types.void(array, first, second, count), generate
+
+
+@intrinsic(prefer_literal=True)
+def copy_block(
+    typing_context: Any, source: Any, start: Any, target: Any, position: Any, count: Any
+) -> Any:
+    """`copy_block(source, start, target, position, count)`: copy a run of a constant length."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        shape = context.get_data_type(source.dtype), count.literal_value
+        old, new = (
+            _block(builder, _pointer(context, builder, signature, arguments, at), *shape)
+            for at in ((0, 1), (2, 3))
+        )
+        builder.store(builder.load(old, align=1), new, align=1)
+
+    return types.void(source, start, target, position, count), generate
+
+
+@intrinsic
+def load_uint64(typing_context: Any, array: Any, index: Any) -> Any:
+    """`load_uint64(bytes, index)`: the eight bytes from `index` on, at any alignment."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = _pointer(context, builder, signature, arguments, (0, 1))
+        return builder.load(builder.bitcast(pointer, ir.IntType(64).as_pointer()), align=1)
+
+    return types.uint64(array, index), generate

@@ -1,0 +1,51 @@
+"""How much memory there is, and arrays that grow without wasting it."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from semtype.arrays import Array
+
+# A container's or a batch job's limit, under control groups 2 and 1.
+_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
+_SMALL_BYTES = 1 << 20
+_LARGE_BYTES = 1 << 28
+
+
+def available_bytes() -> int:
+    """The machine's memory, or this process's limit if that is lower."""
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    groups = Path("/proc/self/cgroup")
+    for line in groups.read_text().splitlines() if groups.exists() else []:
+        _, controller, group = line.split(":", 2)
+        for folder in (Path(group), *Path(group).parents) if controller in _LIMIT_FILES else ():
+            file = Path(f"/sys/fs/cgroup/{controller}{folder}", _LIMIT_FILES[controller])
+            if file.exists() and (limit := file.read_text().strip()).isdigit():
+                limits.append(int(limit))
+    return min(limits)
+
+
+class Growing:
+    """A flat array that is appended to. Its spare room is never touched, so it takes no memory."""
+
+    def __init__(self, dtype: DTypeLike, *first: int) -> None:
+        self._room, self._size = np.array(first, dtype), len(first)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def append(self, values: Array) -> None:
+        end = self._size + values.size
+        if end > len(self._room):
+            needed = end * self._room.itemsize
+            size = 2 * needed if needed < _SMALL_BYTES else max(3 * needed, _LARGE_BYTES)
+            room = np.empty(size // self._room.itemsize, self._room.dtype)
+            room[: self._size] = self.array()
+            self._room = room
+        self._room[self._size : end] = values.ravel()
+        self._size = end
+
+    def array(self) -> Array:
+        return self._room[: self._size]
