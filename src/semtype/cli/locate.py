@@ -1,0 +1,53 @@
+"""`semtype locate`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from semtype.cli.command import EventsFile, Output, PhotosOption, ReportOption
+from semtype.cli.console import say, say_readings
+from semtype.cli.reading import Reading
+from semtype.errors import require_extra
+from semtype.outputs import check_outputs
+
+Method = Annotated[
+    Literal["meanshift-all", "meanshift-top", "median"],
+    typer.Option(help="An event's locations: every mode, the heaviest, or the geometric median."),
+]
+Bandwidth = Annotated[float, typer.Option(metavar="KM", help="The bandwidth of mean shift.")]
+
+
+def locate(
+    events: EventsFile,
+    *,
+    photos: PhotosOption = None,
+    method: Method = "meanshift-all",
+    bandwidth_km: Bandwidth = 2.5,
+    output: Output = None,
+    report: ReportOption = None,
+    reading: Reading,
+) -> None:
+    """Find where each event took place, from its geotagged photos.
+
+    Writes a row for each location: event_id, lat, lon, weight, photos.
+    """
+    from semtype.features import locations
+    from semtype.formats.events import read_events
+    from semtype.formats.writing import check_table_output, write_table
+
+    check_outputs([output, report], [events, *(photos or [])])
+    check_table_output(output)
+    if report:
+        require_extra("report", "--report")
+    found = read_events(events, photos, options=reading)
+    say_readings(found.readings)
+    places = locations.locate(found, method, bandwidth_km)
+    write_table(locations.locations_table(found, places), output)
+    located = int((places.offsets[1:] > places.offsets[:-1]).sum())
+    say(f"Located {located:,} of {len(found):,} events, at {len(places.lat):,} locations.")
+    if located < len(found):
+        say(f"  no geotagged photo, so no row: {len(found) - located:,}")
+    if report:
+        from semtype.report.pages import write_events_report
+
+        write_events_report(report, found, title=f"Locations of {events.name}", locations=places)

@@ -1,0 +1,127 @@
+"""Cleaning as in section 4.2 of the paper, from a stream of photos to flat arrays."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from semtype.arrays import Array, frozen, list_parts, text_buffers
+from semtype.corpus.layout import Cleaning
+from semtype.corpus.tag_sets import first_of_each_set, tidy_tags
+from semtype.errors import InputError
+from semtype.formats.photos import PhotoStream
+from semtype.geo.sphere import unit_vectors
+from semtype.geo.tree import MAX_POINTS, fixed_point
+from semtype.jit import kernel
+from semtype.memory import Growing
+from semtype.tables import Photos
+from semtype.text.normal import folded
+from semtype.text.vocabulary import Interner, encode, hashes, mix
+
+COLUMNS = ("photo_id", "user", "lat", "lon", "accuracy", "tags")
+REQUIRED = ("lat", "lon", "tags")
+
+
+class _Batch(NamedTuple):
+    """The photos of one batch that have a good place."""
+
+    points: Array
+    keys: Array  # a hash of id and place
+    users: Array  # a hash, or 0 where unknown
+    id_lengths: Array
+    id_bytes: Array
+    tag_counts: Array
+    tag_spans: tuple[Array, Array, Array]
+    tally: Array  # rows, rows without a place, rows placed too coarsely, rows with an accuracy
+
+
+def clean(
+    stream: PhotoStream, min_accuracy: float, keep_duplicates: bool
+) -> tuple[dict[str, Any], Cleaning]:
+    """The photos as arrays in input order, with `kept`, the rows that pass every rule.
+
+    It is a dict so that each array can be let go once it has been put in tree order.
+    """
+    photos, tally = _collect(stream, min_accuracy)
+    rows, unplaced, coarse, with_accuracy = tally.tolist()
+    ranks, photos["vocabulary"] = encode(folded(photos.pop("raw_tags"), ""))
+    tag_offsets, tags, set_hashes = tidy_tags(photos["tag_offsets"], photos["tags"], ranks)
+    photos.update(tag_offsets=tag_offsets, tags=tags)
+    kept = tag_offsets[1:] > tag_offsets[:-1]
+    dropped = {"no valid coordinates": unplaced}
+    unapplied = []
+    if with_accuracy:
+        dropped[f"geotag accuracy under {min_accuracy:g}"] = coarse
+    elif min_accuracy > 0:
+        unapplied.append("the least geotag accuracy, as no photo has an accuracy")
+    dropped["no tags"] = len(kept) - int(kept.sum())
+
+    users = photos.pop("users")
+    if not keep_duplicates and users.any():
+        repeats = kept & ~first_of_each_set(users, set_hashes, photos["keys"])
+        dropped["same user and tags as another"] = int(repeats.sum())
+        kept &= ~repeats
+    elif not keep_duplicates:
+        unapplied.append("one photo for each user and tag set, as no photo has a user")
+    photos["keys"] += set_hashes  # photos with no ids still need an order on one spot
+    photos["kept"] = np.arange(len(kept), dtype=np.int32)[kept]
+    return photos, Cleaning(rows, dropped, unapplied)
+
+
+def _collect(stream: PhotoStream, min_accuracy: float) -> tuple[dict[str, Any], Array]:
+    points, keys, users = Growing(np.int32), Growing(np.uint64), Growing(np.uint64)
+    id_offsets, ids = Growing(np.int64, 0), Growing(np.uint8)
+    tag_offsets, tags = Growing(np.int64, 0), Growing(np.int32)
+    interner, tally = Interner(1 << 16), np.zeros(4, np.int64)
+    for batch in stream.map(lambda photos: _well_placed(photos, min_accuracy)):
+        points.append(batch.points)
+        keys.append(batch.keys)
+        users.append(batch.users)
+        id_offsets.append(len(ids) + batch.id_lengths.cumsum())
+        ids.append(batch.id_bytes)
+        tag_offsets.append(len(tags) + batch.tag_counts.cumsum())
+        tags.append(interner.add_spans(*batch.tag_spans))
+        tally += batch.tally
+        if len(keys) > MAX_POINTS:
+            raise InputError(f"A corpus holds at most {MAX_POINTS:,} photos.")
+    columns = {
+        "keys": keys, "users": users, "id_offsets": id_offsets, "ids": ids,
+        "tag_offsets": tag_offsets, "tags": tags,
+    }  # fmt: skip
+    photos = {name: column.array() for name, column in columns.items()}
+    return {
+        **photos,
+        "points": points.array().reshape(-1, 3),
+        "raw_tags": interner.strings(),
+    }, tally
+
+
+def _well_placed(photos: Photos, min_accuracy: float) -> _Batch:
+    lat, lon, accuracy = (photos.values(name) for name in ("lat", "lon", "accuracy"))
+    placed = ~np.isnan(lat)
+    good = placed & ~(accuracy < min_accuracy)
+    tally = [len(good), (~placed).sum(), placed.sum() - good.sum(), (accuracy == accuracy).sum()]
+
+    ids, users = photos.column("photo_id"), photos.column("user")
+    user_hashes = hashes(users) * users.is_valid().to_numpy(zero_copy_only=False)
+    list_offsets, tags = list_parts(photos.column("tags"))
+    tag_counts, (tag_offsets, tag_bytes) = np.diff(list_offsets), text_buffers(tags)
+    starts, ends = tag_offsets[:-1], tag_offsets[1:]
+    if not good.all():
+        of_good = np.repeat(good, tag_counts)
+        starts, ends, tag_counts = starts[of_good], ends[of_good], tag_counts[good]
+        lat, lon, ids, user_hashes = lat[good], lon[good], ids.filter(good), user_hashes[good]
+
+    points, keys = fixed_point(unit_vectors(lat, lon)), hashes(ids)
+    _add_places(keys, frozen(points))
+    id_offsets, id_bytes = text_buffers(ids)
+    return _Batch(
+        points, keys, user_hashes, np.diff(id_offsets), id_bytes[id_offsets[0] : id_offsets[-1]],
+        tag_counts, (tag_bytes, starts, ends), np.array(tally),
+    )  # fmt: skip
+
+
+@kernel
+def _add_places(keys: Array, points: Array) -> None:
+    for row in range(len(keys)):
+        for axis in range(3):
+            keys[row] = mix(keys[row] + np.uint64(points[row, axis]))

@@ -1,0 +1,60 @@
+"""What a corpus file holds, and the checks that can be made without reading it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from semtype.hdf5 import Stored, damaged, map_arrays
+from semtype.outputs import PathLike
+
+KIND = "corpus"
+FORMAT_VERSION = 1
+
+_DTYPES = {
+    "points": np.int32,
+    "nodes": np.int32,
+    "ids/offsets": np.int64,
+    "ids/values": np.uint8,
+    "tags/offsets": np.int64,
+    "tags/values": np.int32,
+    "vocabulary/offsets": np.int64,
+    "vocabulary/values": np.uint8,
+}
+
+
+@dataclass(frozen=True)
+class Cleaning:
+    """What became of the rows read. A row that breaks several rules counts under the first."""
+
+    rows: int
+    dropped: dict[str, int]
+    unapplied: list[str]
+
+    def lines(self) -> list[str]:
+        """The counts in plain words."""
+        return [
+            f"Kept {self.rows - sum(self.dropped.values()):,} of {self.rows:,} photos.",
+            *(f"  dropped, {reason}: {count:,}" for reason, count in self.dropped.items()),
+            *(f"  not applied: {rule}" for rule in self.unapplied),
+        ]
+
+
+def map_corpus(path: PathLike) -> Stored:
+    """Map a corpus whose arrays fit together. The kernels check each position that they follow."""
+    stored = map_arrays(path, KIND, FORMAT_VERSION)
+    arrays = stored.arrays
+    if {name: array.dtype.type for name, array in arrays.items()} != _DTYPES:
+        raise damaged(path, "it lacks the arrays of a corpus")
+    photos = len(arrays["points"])
+    if not (
+        arrays["points"].shape[1:] == (3,)
+        and arrays["nodes"].shape[1:] == (8,)
+        and len(arrays["nodes"]) >= 2
+        and arrays["ids/offsets"].shape == arrays["tags/offsets"].shape == (photos + 1,)
+        and all(
+            arrays[f"{name}/offsets"][-1:].tolist() == [len(arrays[f"{name}/values"])]
+            for name in ("ids", "tags", "vocabulary")
+        )
+    ):
+        raise damaged(path, "its arrays do not fit together")
+    return stored
