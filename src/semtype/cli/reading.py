@@ -1,0 +1,67 @@
+"""The flags of every command that reads photos or events."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from semtype.cli.command import Flags
+from semtype.formats.options import ReadOptions
+from semtype.outputs import check_outputs
+
+
+def _read_options(
+    reading_context: typer.Context,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="OURS=THEIRS",
+            help="Name a column: lat=y, tags=name+category, or photos.lat=y for one input. "
+            "May be repeated.",
+        ),
+    ] = None,
+    list_separator: Annotated[
+        str | None,
+        typer.Option(
+            metavar="CHAR",
+            help="What splits tags, types and ids in a cell: a character, space or none. "
+            "Default: each column's prevailing one.",
+        ),
+    ] = None,
+    date_order: Annotated[
+        Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="How to read 01/05/09.")
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Of text that is not UTF-8, as in cp1252.")
+    ] = None,
+    sheet: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The sheet to read in a workbook.")
+    ] = None,
+    skip_bad_rows: Annotated[
+        bool,
+        typer.Option(
+            "--skip-bad-rows", help="Go on past unreadable rows; list them in OUTPUT.bad-rows.csv."
+        ),
+    ] = False,
+) -> ReadOptions:
+    names = {}
+    for entry in column or []:
+        ours, equals, theirs = entry.partition("=")
+        if not equals:
+            raise typer.BadParameter(f"write OURS=THEIRS, not {entry!r}.", param_hint="--column")
+        names[ours.strip()] = theirs.strip()
+    side_file = _side_file(reading_context) if skip_bad_rows else None
+    return ReadOptions(names, list_separator, date_order, encoding, sheet, skip_bad_rows, side_file)
+
+
+def _side_file(context: typer.Context) -> Path:
+    """Beside the command's output, or in the current folder if that is no ordinary file."""
+    output = Path(context.params.get("output") or "-")
+    ordinary = str(output) != "-" and (output.is_file() or not output.exists())
+    path = Path(f"{output if ordinary else 'semtype'}.bad-rows.csv")
+    values = [v if isinstance(v, list | tuple) else [v] for v in context.params.values()]
+    check_outputs([path], [v for vs in values for v in vs if v and Path(str(v)).is_file()])
+    return path
+
+
+Reading = Annotated[ReadOptions, Flags(_read_options)]

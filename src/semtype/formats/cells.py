@@ -1,0 +1,175 @@
+"""Cells as text, ids and numbers, whatever type the file gave them."""
+
+import html
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from semtype.arrays import TEXT, Array, text_buffers
+from semtype.formats.formulas import NO_VALUE, unescape
+
+# What stands for no value where a number or a date is expected, in lower case.
+_NO_NUMBER = [*(word.lower() for word in NO_VALUE), "", "none", "nat", "-", "--", "?", "unknown"]
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
+_DEGREES = (
+    r"^(?P<degrees>[+-]?\d+(?:\.\d+)?) ?(?:°|o|deg)? ?(?:(?P<minutes>\d+(?:\.\d+)?) ?['′] ?)?"
+    r"(?:(?P<seconds>\d+(?:\.\d+)?) ?(?:\"|''|′′) ?)?(?P<side>[nsew]?)$"
+)
+_HTML_TAG = r"(?:</?[a-zA-Z][a-zA-Z0-9]*(?:\s[^<>]*)?/?>\s*)+"
+_ENTITIES = {"&quot;": '"', "&lt;": "<", "&gt;": ">", "&#39;": "'", "&nbsp;": "\xa0"}
+
+
+@dataclass
+class Findings:
+    """What converting a column turned up: unreadable rows with the reason, and counts."""
+
+    bad: list[tuple[Array, str]] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+
+    def reject(self, mask: Array, problem: str) -> None:
+        """Mark the rows where `mask` is true as unreadable."""
+        if mask.any():
+            self.bad.append((np.flatnonzero(mask), problem))
+
+
+def is_text(kind: pa.DataType) -> bool:
+    """Whether a type is one of Arrow's kinds of string."""
+    return kind in (TEXT, pa.string(), pa.string_view())
+
+
+def mask_of(flags: pa.Array) -> Array:
+    """Arrow booleans as a NumPy mask, null being false."""
+    return (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False)
+
+
+def without(cells: pa.Array, mask: Array) -> pa.Array:
+    """The cells, null where `mask` is true."""
+    return pc.if_else(mask, pa.scalar(None, cells.type), cells) if mask.any() else cells
+
+
+def holds(cells: pa.Array, character: str) -> bool:
+    """Whether an ASCII character is anywhere in the cells: far quicker than asking each."""
+    offsets, data = text_buffers(cells)
+    return bool((data[offsets[0] : offsets[-1]] == ord(character)).any())
+
+
+def as_written(cells: pa.Array, findings: Findings) -> pa.Array:
+    """A spreadsheet's text cells: NA and its like are null, and escaped formulas are restored."""
+    lengths = np.diff(text_buffers(cells)[0])
+    short = np.flatnonzero((lengths > 1) & (lengths < 5))
+    if len(short):
+        absent = np.zeros(len(cells), bool)
+        absent[short] = mask_of(pc.is_in(cells.take(short), pa.array(NO_VALUE, TEXT)))
+        findings.counts["cells such as NA, read as empty"] += int(absent.sum())
+        cells = without(cells, absent)
+    return unescape(cells)
+
+
+def to_text(cells: pa.Array, findings: Findings) -> pa.Array:
+    """Text, null where empty."""
+    if pa.types.is_floating(cells.type):
+        cells = without(cells, mask_of(pc.is_nan(cells)))
+    cells = cells.cast(TEXT)
+    empty = np.diff(text_buffers(cells)[0]) == 0
+    return cells if np.count_nonzero(empty) == cells.null_count else without(cells, empty)
+
+
+def trimmed(cells: pa.Array) -> pa.Array:
+    """Text without white space or NULs at either end."""
+    offsets, data = text_buffers(cells)
+    if not len(data):
+        return cells
+    firsts, lasts = data.take(offsets[:-1], mode="clip"), data.take(offsets[1:] - 1, mode="clip")
+    if firsts.min() > 32 and lasts.min() > 32 and firsts.max() < 128 and lasts.max() < 128:
+        return cells
+    return pc.utf8_trim(cells, " \t\r\n\0\xa0\u3000\ufeff")
+
+
+def to_id(cells: pa.Array, findings: Findings) -> pa.Array:
+    """Ids as text. One that a data frame turned into 12.0 is 12 again, unless digits were lost."""
+    if pa.types.is_floating(cells.type):
+        values = cells.to_numpy(zero_copy_only=False)
+        whole, exact = values == np.floor(values), abs(values) <= 1 / np.finfo(values.dtype).epsneg
+        findings.reject(whole & ~exact, "has lost digits as a floating-point number")
+        digits = pa.array(np.where(whole & exact, values, 0).astype(np.int64)).cast(TEXT)
+        return pc.if_else(whole, digits, to_text(cells, findings))
+    cells = to_text(trimmed(cells.cast(TEXT)), findings)
+    if holds(cells, "."):
+        rounded = mask_of(pc.match_substring_regex(cells, r"^\d(\.\d+)?E\+\d\d$"))
+        findings.reject(rounded, "is an id that a spreadsheet has rounded")
+        # All or none, since 3.0 beside 3.1 is a name.
+        if not pc.match_substring_regex(cells, r"^\d+\.\d*[1-9]").true_count:
+            cells = pc.replace_substring_regex(cells, r"^(\d+)\.0$", r"\1")
+    return cells
+
+
+def to_prose(cells: pa.Array, findings: Findings) -> pa.Array:
+    """Text without the HTML that photo sites allow in descriptions."""
+    text = cells = to_text(cells, findings)
+    if holds(text, "<"):
+        text = pc.replace_substring_regex(text, _HTML_TAG, " ")
+    if holds(text, "&"):
+        for entity, character in _ENTITIES.items():
+            text = pc.replace_substring(text, entity, character)
+        rare = pc.match_substring_regex(pc.replace_substring(text, "&amp;", ""), r"&#?\w{1,30};")
+        rare = rare.fill_null(False)
+        by_name = pa.array(map(_unescape_html, text.filter(rare).to_pylist()), TEXT)
+        text = pc.replace_with_mask(pc.replace_substring(text, "&amp;", "&"), rare, by_name)
+    if text is cells:
+        return cells
+    changed = pc.not_equal(text, cells)
+    findings.counts["descriptions with HTML, reduced to their text"] += changed.true_count
+    return to_text(pc.if_else(changed, pc.utf8_trim_whitespace(text), cells), findings)
+
+
+def _unescape_html(text: str) -> str:
+    try:
+        return html.unescape(text)
+    except ValueError:  # a character number of thousands of digits
+        return text
+
+
+def normalised(cells: pa.Array) -> pa.Array:
+    """A number or date as typed, in plain lower-case characters; null for NA and its like."""
+    if pc.string_is_ascii(cells).false_count:
+        cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "−", "-")
+    cells = trimmed(pc.ascii_lower(cells))
+    return without(cells, mask_of(pc.is_in(cells, pa.array(_NO_NUMBER, TEXT))))
+
+
+def parses(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    """The cells cast to a type, or None. A failing cast is slow, so a few are tried first."""
+    try:
+        cells[:64].cast(kind)
+        return cells.cast(kind)
+    except pa.ArrowInvalid:
+        return None
+
+
+def to_number(cells: pa.Array, findings: Findings) -> pa.Array:
+    """Degrees or accuracy. Neither reaches a thousand, so a comma is always a decimal comma."""
+    if not is_text(cells.type):
+        return cells.cast(pa.float64(), safe=False)
+    if (numbers := parses(cells, pa.float64())) is not None:
+        return numbers
+    cells = pc.replace_substring(normalised(cells), ",", ".")
+    if (numbers := parses(cells, pa.float64())) is not None:
+        return numbers
+    ordinary = mask_of(pc.match_substring_regex(cells, _NUMBER))
+    parts = pc.extract_regex(without(cells, ordinary), _DEGREES)
+    findings.reject(
+        mask_of(cells.is_valid()) & ~ordinary & mask_of(parts.is_null()), "is not a number"
+    )
+    degrees, minutes, seconds, side = parts.flatten()
+    size = abs(numbers_in(degrees, np.nan)) + numbers_in(minutes) / 60 + numbers_in(seconds) / 3600
+    south_or_west = pc.or_(pc.starts_with(degrees, "-"), pc.match_substring_regex(side, "[sw]"))
+    angles = np.where(mask_of(south_or_west), -size, size)
+    return pc.if_else(ordinary, without(cells, ~ordinary).cast(pa.float64()), angles)
+
+
+def numbers_in(digits: pa.Array, absent: float = 0) -> Array:
+    """The numbers that a regular expression's group caught."""
+    return to_text(digits, Findings()).cast(pa.float64()).fill_null(absent).to_numpy()

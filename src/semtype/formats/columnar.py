@@ -1,0 +1,67 @@
+"""Parquet files and data frames, which come as typed columns already."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+
+from semtype.errors import InputError
+from semtype.formats import limits
+from semtype.formats.batches import BATCH_ROWS, Batch, Part, Sheet
+from semtype.formats.columns import distinct_names
+
+
+def open_frame(frame: Any) -> Sheet:
+    """Anything that Arrow takes for a table: pandas, polars, DuckDB, a dict of columns."""
+    try:
+        table = pa.table(frame)
+    except (TypeError, ValueError, pa.ArrowException) as error:
+        raise InputError(
+            f"Cannot read a {type(frame).__name__} as a path or a data frame: {error}"
+        ) from error
+    table = table.rename_columns(distinct_names(table.column_names))
+
+    def parts(names: Sequence[str]) -> Iterator[Part]:
+        return _parts(table.select(names).to_batches(BATCH_ROWS))
+
+    return Sheet("table", table.column_names, parts, unit="row")
+
+
+def open_parquet(name: str, file: BinaryIO, advance: Callable[[float], None]) -> Sheet:
+    """A Parquet file, of which only the columns asked for are read."""
+    import pyarrow.parquet as pq
+
+    def damaged(error: Exception) -> InputError:
+        return InputError(f"{name} is a truncated or damaged Parquet file: {error}")
+
+    size = file.seek(0, 2)
+    try:
+        parquet = pq.ParquetFile(file)
+        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+        unpacked_bytes = sum(max(group.total_byte_size, group.num_rows) for group in groups)
+        header = parquet.schema_arrow.names
+    except (OSError, ValueError, pa.ArrowException) as error:
+        raise damaged(error) from error
+    if limits.is_bomb(size, unpacked_bytes):
+        raise InputError(f"{name} {limits.BOMB}.")
+
+    def batches(names: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        try:
+            for batch in parquet.iter_batches(BATCH_ROWS, columns=names, use_threads=False):
+                batch.validate(full=True)
+                advance(size * len(batch) / max(parquet.metadata.num_rows, 1))
+                yield batch
+        except (OSError, ValueError, pa.ArrowException) as error:
+            raise damaged(error) from error
+
+    return Sheet("Parquet", header, lambda names: _parts(batches(names)), unit="row")
+
+
+def _parts(batches: Iterable[pa.RecordBatch]) -> Iterator[Part]:
+    row = 1
+    for batch in batches:
+        columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+        yield partial(Batch, columns, np.arange(row, row + len(batch)))
+        row += len(batch)

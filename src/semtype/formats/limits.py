@@ -1,0 +1,25 @@
+"""Limits on input, all far above real data. docs/formats.md states them."""
+
+MIB = 1 << 20
+
+CELL_BYTES = 16 * MIB  # an event's list of a million photo ids is 11 MB
+ROW_BYTES = 32 * MIB
+COLUMNS = 16_384  # as in Excel
+TAGS_A_PHOTO = 10_000  # Flickr allows 75
+NESTING = 64  # of XML elements
+JSON_DOCUMENT_BYTES = 1024 * MIB  # a document is held whole; JSON Lines are streamed
+WORKBOOK_CELLS = 100_000_000
+
+# Metadata packs 3 to 30 times. Small files may pack better, and cannot do harm.
+EXPANSION = 250
+EXPANSION_FREE_BYTES = 64 * MIB
+
+
+def is_bomb(packed_bytes: int, unpacked_bytes: int) -> bool:
+    """Whether data unpacks to more than any real metadata does."""
+    return unpacked_bytes > max(EXPANSION_FREE_BYTES, EXPANSION * packed_bytes)
+
+
+BOMB = f"unpacks to over {EXPANSION} times its size, the limit for compressed input"
+LONG_CELL = f"is longer than {CELL_BYTES // MIB} MiB, the limit for a cell"
+LONG_ROW = f"is longer than {ROW_BYTES // MIB} MiB, the limit for a row"

@@ -1,0 +1,40 @@
+"""Coordinates: both valid or both unknown, and a check that the columns are not swapped."""
+
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+
+from semtype.errors import InputError
+
+INVALID_COORDINATES = "invalid coordinates, read as no place"
+
+
+def checked_places(
+    lat: pa.Array, lon: pa.Array, counts: Counter[str], tally: Counter[str]
+) -> tuple[pa.Array, pa.Array]:
+    """Null where either is missing or out of range. Adds to `tally` what `check_order` needs."""
+    north, east = lat.to_numpy(zero_copy_only=False), lon.to_numpy(zero_copy_only=False)
+    height, width = abs(north), abs(east)
+    valid = (height <= 90) & (width <= 180)
+    tally["valid"] += np.count_nonzero(valid)
+    tally["only as given"] += np.count_nonzero(valid & (width > 90))
+    if valid.all():
+        return lat, lon
+    tally["only swapped"] += np.count_nonzero((height > 90) & (height <= 180) & (width <= 90))
+    counts[INVALID_COORDINATES] += int((~valid & ~(np.isnan(north) & np.isnan(east))).sum())
+    return pa.array(north, mask=~valid), pa.array(east, mask=~valid)
+
+
+def check_order(tally: Counter[str], lat_column: str, lon_column: str) -> None:
+    """Refuse columns that fit better the other way round. A few wild values are not enough.
+
+    A quarter of the world's photos lie beyond 90 degrees of longitude, and so show a swap.
+    """
+    swapped, valid = tally["only swapped"], tally["valid"]
+    if swapped > tally["only as given"] and (swapped > valid or swapped >= max(20, valid / 10)):
+        raise InputError(
+            f"latitude and longitude look swapped: {swapped:,} values of {lat_column!r} are "
+            f"beyond 90 degrees. If so, give --column lat={lon_column} --column lon={lat_column}; "
+            f"if not, give --column lat={lat_column} to drop those places."
+        )

@@ -1,0 +1,238 @@
+"""Kernels that cut bytes into rows, cells and list items, eight bytes a step.
+
+Arrow's CSV reader is not used because it swallows the rows between two stray quotes, cannot
+give line numbers, and stops at padded quotes and long rows.
+"""
+
+import numpy as np
+import pyarrow as pa
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from semtype.arrays import TEXT, Array, frozen
+from semtype.formats.limits import CELL_BYTES
+from semtype.intrinsics import copy_block, load_uint64
+from semtype.jit import device, kernel
+
+# Typed, since Numba compiles a step anew for each literal that it is called with.
+_TAB, _LF, _CR, _SPACE, _QUOTE = np.array([9, 10, 13, 32, 34], np.int64)
+_ONES, _HIGH_BITS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
+
+NO_QUOTES, LOOSE_QUOTES, STRICT_QUOTES = 0, 1, 2  # YFCC100M; TSV; CSV
+UNCLOSED_QUOTE = -1  # in place of a row's number of cells
+_NOT_QUOTED, _NEEDS_MORE = -2, -3
+_ROWS_BETWEEN_STRAY_QUOTES = 4  # fewer lines of prose can have a row's commas by chance
+
+
+@device
+def _find(data: Array, at: int, stop: int, first: int, second: int, third: int) -> int:
+    """The first position from `at` on of one of three bytes, or `stop`."""
+    while at < stop and at + 8 <= len(data):
+        word = load_uint64(data, at)
+        a = word ^ (_ONES * np.uint64(first))
+        b = word ^ (_ONES * np.uint64(second))
+        c = word ^ (_ONES * np.uint64(third))
+        hits = (((a - _ONES) & ~a) | ((b - _ONES) & ~b) | ((c - _ONES) & ~c)) & _HIGH_BITS
+        if hits:
+            at += np.int64(trailing_zeros(hits)) >> 3
+            return at if at < stop else stop
+        at += 8
+    while at < stop and data[at] != first and data[at] != second and data[at] != third:
+        at += 1
+    return at if at < stop else stop
+
+
+@device
+def _is_line_end(data: Array, at: int) -> bool:
+    """Whether a line ends with this byte: of CR LF, only the LF counts."""
+    return data[at] == _LF or (data[at] == _CR and (at + 1 == len(data) or data[at + 1] != _LF))
+
+
+@device
+def _whole_rows(data: Array, at: int, close: int, delimiter: int, column: int, width: int) -> int:
+    """How many lines a quoted cell touches, if each is a whole row without the quotes; else 0."""
+    lines = 0
+    while True:
+        at = _find(data, at, len(data), delimiter, _LF, _CR)
+        if at < len(data) and data[at] == delimiter:
+            column += 1
+            if column == width:
+                return 0
+        elif at == len(data) or _is_line_end(data, at):
+            if column != width - 1 and (column > 0 or at > close):  # blank lines may lie between
+                return 0
+            lines += column > 0
+            if at > close:
+                return lines
+            column = 0
+        at += 1
+
+
+@device
+def _closing_quote(
+    data: Array, start: int, final: bool, delimiter: int, quoting: int, column: int, width: int
+) -> int:
+    """Where the quote at `start` closes, or why it does not."""
+    size = len(data)
+    stop = size if size < start + 2 * CELL_BYTES else start + 2 * CELL_BYTES
+    close = _find(data, start + 1, stop, _QUOTE, _QUOTE, _QUOTE)
+    while close + 1 < stop and data[close + 1] == _QUOTE:
+        close = _find(data, close + 2, stop, _QUOTE, _QUOTE, _QUOTE)
+    after = close + 1
+    while after < size and data[after] == _SPACE:
+        after += 1
+    if after >= size and not final:
+        return _NEEDS_MORE
+    closed = close < stop and (
+        after == size or data[after] == delimiter or data[after] == _LF or data[after] == _CR
+    )
+    loose = quoting == LOOSE_QUOTES
+    mark = _LF if closed and not loose else delimiter
+    if _find(data, start, close, mark, _LF, _CR) == close and close < stop:
+        return close if closed else _NOT_QUOTED  # as in: "Hello" she said
+    if closed:
+        rows = _whole_rows(data, start, close, delimiter, column, width)
+        if rows < (1 if loose else _ROWS_BETWEEN_STRAY_QUOTES):
+            return close
+    return _NOT_QUOTED if loose else UNCLOSED_QUOTE
+
+
+@kernel
+def scan_rows(
+    data: Array,
+    final: bool,
+    delimiter: int,
+    quoting: int,
+    slots: Array,
+    spans: Array,
+    rows: Array,
+) -> tuple[int, int, int]:
+    """Find whole rows until `data` or the space in `rows` runs out. Blank rows are passed over.
+
+    Column c's cell of row r goes to `spans[slots[c], r]` as (start, stop), with the start's bits
+    flipped if it was quoted. `rows[r]` is (start, stop, lines before it, cells).
+    Returns the rows found, and the bytes and lines used.
+    """
+    size, width = len(data), len(slots)
+    count = used = lines = 0
+    while used < size and count < len(rows):
+        at, column, cells, inner_lines, blank = used, 0, 0, 0, True
+        while True:
+            while at < size and data[at] == _SPACE:
+                at += 1
+            close = _NOT_QUOTED
+            if quoting != NO_QUOTES and at < size and data[at] == _QUOTE:
+                close = _closing_quote(data, at, final, delimiter, quoting, column, width)
+                if close == _NEEDS_MORE:
+                    return count, used, lines
+                if close == UNCLOSED_QUOTE:
+                    at, cells, blank = _find(data, at, size, _LF, _LF, _CR), UNCLOSED_QUOTE, False
+                    break
+            start = at
+            at = stop = _find(data, close if close >= 0 else at, size, delimiter, _LF, _CR)
+            if close >= 0:
+                start, stop = start + 1, close
+                inner = _find(data, start, stop, _LF, _LF, _CR)
+                while inner < stop:
+                    inner_lines += _is_line_end(data, inner)
+                    inner = _find(data, inner + 1, stop, _LF, _LF, _CR)
+            if column < width and slots[column] >= 0:
+                spans[slots[column], count, 0] = ~start if close >= 0 else start
+                spans[slots[column], count, 1] = stop
+            column += 1
+            blank = blank and stop == start
+            if column <= width or stop > start:  # empty cells past the last column do no harm
+                cells = column
+            if at == size or data[at] != delimiter:
+                break
+            at += 1
+        if at + 1 >= size and not final:
+            break
+        if not blank:
+            rows[count, 0], rows[count, 1], rows[count, 2], rows[count, 3] = used, at, lines, cells
+            count += 1
+        used = size if at == size else at + (1 if _is_line_end(data, at) else 2)
+        lines += inner_lines + 1
+    return count, used, lines
+
+
+@device
+def _append(data: Array, start: int, stop: int, text: Array, size: int) -> int:
+    """Copy bytes, less the blanks around them, to `text`, which has 16 bytes to spare."""
+    while start < stop and (data[start] == _SPACE or data[start] == _TAB):
+        start += 1
+    while start < stop and (data[stop - 1] == _SPACE or data[stop - 1] == _TAB):
+        stop -= 1
+    if stop + 16 <= len(data):
+        copy_block(data, start, text, size, 16)
+        for step in range(16, stop - start, 16):
+            copy_block(data, start + step, text, size + step, 16)
+    else:
+        for step in range(stop - start):
+            text[size + step] = data[start + step]
+    return size + stop - start
+
+
+@kernel
+def _gather(data: Array, spans: Array, offsets: Array, text: Array) -> None:
+    size = offsets[0] = 0
+    for row in range(len(spans)):
+        start, stop = np.int64(spans[row, 0]), np.int64(spans[row, 1])
+        if start >= 0:
+            size = _append(data, start, stop, text, size)
+        else:
+            at = ~start
+            while at < stop:
+                text[size] = data[at]
+                size += 1
+                at += 2 if data[at] == _QUOTE else 1
+        offsets[row + 1] = size
+
+
+@kernel
+def _split(
+    offsets: Array, data: Array, separator: int, lists: Array, items: Array, text: Array
+) -> None:
+    count = size = lists[0] = items[0] = 0
+    for row in range(len(offsets) - 1):
+        at, stop = offsets[row], offsets[row + 1]
+        while at < stop:
+            end = _find(data, at, stop, separator, separator, separator)
+            grown = _append(data, at, end, text, size)
+            if grown > size:
+                count += 1
+                items[count] = size = grown
+            at = end + 1
+        lists[row + 1] = count
+
+
+def scratch(count: int, dtype: type) -> Array:
+    """Uninitialised room from Arrow's pool, which reuses pages where NumPy would map new ones."""
+    return np.frombuffer(pa.allocate_buffer(count * np.dtype(dtype).itemsize), dtype)
+
+
+def cells_of(offsets: Array, text: Array) -> pa.Array:
+    """(offsets, bytes) as Arrow strings, the empty ones null."""
+    filled = offsets[1:] != offsets[:-1]
+    valid = None if filled.all() else pa.py_buffer(np.packbits(filled, bitorder="little"))
+    buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(text[: offsets[-1]])]
+    return pa.Array.from_buffers(TEXT, len(offsets) - 1, buffers)
+
+
+def gather_cells(data: Array, spans: Array) -> pa.Array:
+    """One column's spans from `scan_rows` as text: unquoted, or else trimmed."""
+    starts = spans[:, 0]
+    size = int(spans[:, 1].sum(dtype=np.int64) - np.maximum(starts, ~starts).sum(dtype=np.int64))
+    offsets, text = scratch(len(spans) + 1, np.int64), scratch(size + 16, np.uint8)
+    _gather(data, frozen(spans), offsets, text)
+    return cells_of(offsets, text)
+
+
+def split_cells(offsets: Array, data: Array, separator: str) -> pa.Array:
+    """Cells as lists of trimmed items, none of them empty. An empty cell is an empty list."""
+    used = data[offsets[0] : offsets[-1]]
+    most = np.count_nonzero(used == ord(separator)) + len(offsets)
+    lists, items = scratch(len(offsets), np.int64), scratch(int(most), np.int64)
+    text = scratch(len(used) + 16, np.uint8)
+    _split(offsets, data, ord(separator), lists, items, text)
+    values = cells_of(items[: lists[-1] + 1], text)
+    return pa.LargeListArray.from_arrays(lists, values)

@@ -1,0 +1,195 @@
+"""Tables to files, in the format that the name's ending asks for."""
+
+import json
+import lzma
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from semtype import progress
+from semtype.arrays import TEXT, TEXT_LIST, Array, text_buffers, unchunked
+from semtype.errors import InputError
+from semtype.formats.batches import BATCH_ROWS
+from semtype.formats.cells import holds, mask_of, without
+from semtype.formats.formulas import escape
+from semtype.formats.lists import SEPARATORS, is_list, prevailing_separator, separator_evidence
+from semtype.outputs import PathLike, replacing
+from semtype.threads import ordered_map
+
+_ENDINGS = (".csv", ".tsv", ".jsonl", ".parquet", ".geojson")
+_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".xz": "xz"}
+
+
+def table_ending(path: PathLike | None) -> str:
+    """The ending that picks a table's format. Standard output and devices get CSV."""
+    if path is None or str(path) == "-" or Path(path).is_fifo() or Path(path).is_char_device():
+        return ".csv"
+    name = Path(str(path).lower())
+    return name.with_suffix("").suffix if name.suffix in _CODECS else name.suffix
+
+
+def check_table_output(path: PathLike | None, *, places: bool = True) -> None:
+    """Refuse, before any work, a name that no table can have. GeoJSON needs rows with places."""
+    ending = table_ending(path)
+    if ending not in _ENDINGS:
+        raise InputError(f"Cannot write {path}: end its name in one of {', '.join(_ENDINGS)}.")
+    if ending == ".geojson" and not places:
+        raise InputError(f"Cannot write {path}: these rows have no place. Use .csv or .jsonl.")
+
+
+@contextmanager
+def opened_output(path: PathLike | None) -> Iterator[BinaryIO]:
+    """Standard output, or a file that gets its name once complete; packed if its name says so."""
+    if path is None or str(path) == "-":
+        sys.stdout.flush()
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    with replacing(path) as scratch, ExitStack() as stack:
+        file: Any = stack.enter_context(scratch.open("wb"))
+        if codec := _CODECS.get(Path(path).suffix.lower()):
+            packer = lzma.open(file, "wb") if codec == "xz" else pa.output_stream(file, codec)
+            file = stack.enter_context(packer)
+        yield file
+
+
+def write_table(table: pa.Table, path: PathLike | None = None) -> None:
+    """Write CSV, TSV, JSON Lines, Parquet or GeoJSON, by the ending; CSV on standard output.
+
+    In CSV and TSV, text that a spreadsheet would run gets an apostrophe, which reading removes.
+    """
+    table = pa.table(table)
+    check_table_output(path, places={"lat", "lon"} <= set(table.column_names))
+    ending = table_ending(path)
+    with opened_output(path) as file:
+        if ending == ".parquet":
+            import pyarrow.parquet as pq
+
+            pq.write_table(table, file, compression="zstd")
+        elif ending == ".jsonl":
+            _write_rows(file, table, lambda rows: _join([_json_objects(rows), "\n"]))
+        elif ending == ".geojson":
+            file.write(b'{"type": "FeatureCollection", "features": [')
+            _write_rows(file, table, _geojson_features, skip_bytes=1)
+            file.write(b"\n]}\n")
+        else:
+            lines = partial(_delimited_lines, delimiter="," if ending == ".csv" else "\t")
+            file.write(_bytes(lines(pa.table({name: [name] for name in table.column_names}))))
+            columns = zip(table.column_names, table.columns, strict=True)
+            flat = {n: _list_cells(n, c) if is_list(c.type) else c for n, c in columns}
+            _write_rows(file, pa.table(flat), lines)
+
+
+def _write_rows(
+    file: BinaryIO, table: pa.Table, lines: Callable[[pa.Table], pa.Array], skip_bytes: int = 0
+) -> None:
+    step = max(1, min(BATCH_ROWS, (1 << 20) // max(table.num_columns, 1)))
+    slices = (table.slice(start, step) for start in range(0, len(table), step))
+    with progress.task("Writing", len(table)) as advance:
+        for text in ordered_map(lines, slices):
+            file.write(_bytes(text)[skip_bytes:])
+            skip_bytes = 0
+            advance(len(text))
+
+
+def _bytes(lines: pa.Array) -> Any:
+    offsets, data = text_buffers(lines)
+    return data[offsets[0] : offsets[-1]].data
+
+
+def _join(parts: list[Any], between: str = "") -> pa.Array:
+    """Row by row, columns and constants end to end; null where any column is."""
+    parts = [pa.scalar(part, TEXT) if isinstance(part, str) else part for part in [*parts, between]]
+    return pc.binary_join_element_wise(*parts)
+
+
+def _list_cells(name: str, column: pa.ChunkedArray) -> pa.Array:
+    """Lists as cells that read back the same: `|` between types, a comma between tags and ids."""
+    lists = unchunked(column).cast(TEXT_LIST)
+    items = lists.flatten()
+    order = ",|;" if name in ("tags", "machine_tags", "photo_ids") else SEPARATORS
+    separator = next((mark for mark in order if not holds(items, mark)), None)
+    if separator is None:
+        return _json_values(lists)
+    cells = pc.binary_join(lists, pa.scalar(separator, TEXT))
+    spaces = order != SEPARATORS
+    if prevailing_separator(separator_evidence(cells), spaces=spaces) in ("", separator):
+        return cells
+    # As with the lone tag `new york`: a closing separator shows that the cell is one item.
+    doubtful = pc.match_substring_regex(cells, "[ ,;|]" if spaces else "[,;|]")
+    closed = pc.if_else(doubtful, _join([cells, separator]), cells)
+    reads_back = prevailing_separator(separator_evidence(closed), spaces=spaces) == separator
+    return closed if reads_back else _json_values(lists)
+
+
+def _plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """A column as text. A number that is not finite is null."""
+    cells = unchunked(column)
+    if pa.types.is_floating(cells.type):
+        cells = without(cells, ~mask_of(pc.is_finite(cells)))
+    if pa.types.is_nested(cells.type) or "binary" in str(cells.type):
+        values = cells.to_pylist()
+        return pa.array([v if v is None else json.dumps(v, default=str) for v in values], TEXT)
+    return cells.cast(TEXT)
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
+
+
+def _delimited_lines(rows: pa.Table, delimiter: str) -> pa.Array:
+    columns = []
+    for column in rows.columns:
+        cells = _plain(column)
+        if not _is_number(column.type):
+            cells = escape(cells)
+            # A semicolon or tab is quoted too, since a spreadsheet may cut cells there.
+            special = pc.match_substring_regex(cells, f'[{delimiter};\t"\r\n]|^ | $')
+            if special.true_count:
+                quoted = _join(['"', pc.replace_substring(cells, '"', '""'), '"'])
+                cells = pc.if_else(special, quoted, cells)
+        columns.append(cells.fill_null(""))
+    return _join([_join(columns, delimiter), "\n"])
+
+
+def _json_values(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    cells = unchunked(column)
+    if is_list(cells.type):
+        cells = cells.cast(pa.large_list(cells.type.value_type))
+        items = pa.LargeListArray.from_arrays(cells.offsets, _json_values(cells.values))
+        return _join(["[", pc.binary_join(items, pa.scalar(", ", TEXT)), "]"])
+    text = _plain(cells)
+    if not _is_number(cells.type) and not pa.types.is_nested(cells.type):
+        for code in (92, 34, *_controls_in(text)):
+            text = pc.replace_substring(text, chr(code), json.dumps(chr(code))[1:-1])
+        text = _join(['"', text, '"'])
+    return text.fill_null("null")
+
+
+def _controls_in(text: pa.Array) -> list[int]:
+    data: Array = text_buffers(text)[1]
+    return sorted(set(data[data < 32].tobytes()))
+
+
+def _json_objects(rows: pa.Table) -> pa.Array:
+    pairs = [
+        _join([json.dumps(name, ensure_ascii=False) + ": ", _json_values(column)])
+        for name, column in zip(rows.column_names, rows.columns, strict=True)
+    ]
+    return _join(["{", _join(pairs, ", "), "}"])
+
+
+def _geojson_features(rows: pa.Table) -> pa.Array:
+    lon, lat = (_plain(rows[name].cast(pa.float64())) for name in ("lon", "lat"))
+    point = _join(['{"type": "Point", "coordinates": [', lon, ", ", lat, "]}"]).fill_null("null")
+    others = rows.drop_columns(["lat", "lon"])
+    properties = _json_objects(others) if others.num_columns else "{}"
+    return _join(
+        [',\n{"type": "Feature", "geometry": ', point, ', "properties": ', properties, "}"]
+    )
