@@ -60,9 +60,15 @@ class Row:
 
     @property
     def ratio(self) -> float | None:
-        """How many times faster semtype is than the fastest of all peers."""
-        peers = [peer.seconds for peer in (*self.tuned, *self.usual)]
-        return min(peers) / self.ours.seconds if peers else None
+        """The headline: how many times faster semtype is than the fastest tuned peer, if any."""
+        return self._against(self.tuned) or self.usual_ratio
+
+    @property
+    def usual_ratio(self) -> float | None:
+        return self._against(self.usual)
+
+    def _against(self, peers: Sequence[Timing]) -> float | None:
+        return min(peer.seconds for peer in peers) / self.ours.seconds if peers else None
 
 
 def require(agree: bool, what: str) -> None:

@@ -1,0 +1,124 @@
+"""`semtype features` and `semtype index` as whole processes, beside scripts that do less."""
+
+import json
+import os
+import pickle
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from benchmarks.agreement import same_rows, tied_at_k
+from benchmarks.harness import Row, Timing, measure_process, require, semtype_command
+from benchmarks.neighbourhoods import K
+from benchmarks.peers.neighbours import tuned_tree
+from benchmarks.workload import Workload
+from semtype.arrays import Array
+from semtype.corpus.corpus import Corpus
+from semtype.features.locations import locate
+from semtype.geo.sphere import unit_vectors
+from semtype.synthetic.files import write_corpus, write_events, write_rows
+from semtype.tables import Events
+from semtype.threads import thread_count
+
+_INDEX_ROWS = 8_000_000
+_DIRTY_SHARE = 0.1
+_USUAL_INDEX_ROWS = 2_000_000
+
+
+def features_command(workload: Workload, events: Events, output: Path) -> list[object]:
+    """Write the events and their photos as TSV. Returns the command for their nearest documents."""
+    events_file, photos_file = workload.folder / "events.tsv", workload.folder / "photos.tsv"
+    write_events(events_file, events)
+    write_rows(photos_file, events.photos.table.take(events.photo_rows))
+    view = "--view", "nearest-documents", "--corpus", workload.corpus_path, "--k", K
+    return semtype_command("features", events_file, "--photos", photos_file, *view, "-o", output)
+
+
+def features_rows(workload: Workload) -> Iterator[Row]:
+    events, output = workload.located_events, workload.folder / "features.npz"
+    command = features_command(workload, events, output)
+    ours = measure_process("semtype", command, runs=5, budget_s=30)
+    found = sparse.load_npz(output)
+
+    # The peers get each event's heaviest location; an event with several is not compared.
+    places = locate(events)
+    queries = unit_vectors(places.lat, places.lon)[places.offsets[:-1]]
+    np.save(workload.folder / "locations.npy", queries)
+    open_rows = _pickle_for_peers(workload, queries) | (np.diff(places.offsets) > 1)
+    peers = {}
+    for style, name in (("tuned", "unpickles its tree"), ("usual", "rebuilds its tree")):
+        files = [workload.folder / file for file in (style, "locations.npy", "peer.npz")]
+        script = _script("features_process", style, *files, K, thread_count())
+        peers[style] = measure_process(name, script)
+        same_rows(found, sparse.load_npz(files[2]), name, open_rows=open_rows, neighbours=K)
+        files[0].unlink()
+    moved = sum(path.stat().st_size for path in workload.folder.glob("*.tsv"))
+    yield Row(
+        f"`semtype features`, whole process, {len(events):,} located events",
+        ours,
+        tuned=[peers["tuned"]],
+        usual=[peers["usual"]],
+        target=5,
+        agreement=f"equal rows for the {(~open_rows).sum():,} events with one location and no tie",
+        traffic_s=workload.bandwidth.seconds(memory=moved, written=output.stat().st_size),
+        details={
+            "peers": "are handed the locations, so read no photos and run no mean shift",
+            "tuned peer's private GB": peers["tuned"].private_bytes / 1e9,
+        },
+    )
+
+
+def _pickle_for_peers(workload: Workload, queries: Array) -> Array:
+    """Store what each peer loads, and free it here. Returns which queries end on a tie."""
+    tree = tuned_tree(workload.points)
+    for style, stored in (("tuned", tree), ("usual", workload.points)):
+        with (workload.folder / style).open("wb") as file:
+            pickle.dump((stored, workload.tag_rows), file, protocol=5)
+            file.flush()
+            os.fsync(file.fileno())  # or the write-back would run beside the peer
+    workload.release()
+    return tied_at_k(tree, queries, K)
+
+
+def index_rows(workload: Workload) -> Iterator[Row]:
+    text, output = workload.folder / "index.tsv", workload.folder / "index.h5"
+    count = min(_INDEX_ROWS, workload.photos)
+
+    def compare(rows: int, library: str, runs: int) -> tuple[Timing, Timing]:
+        write_corpus(text, workload.world, rows, dirty_share=_DIRTY_SHARE)
+        command = semtype_command("index", text, "-o", output)
+        ours = measure_process("semtype", command, runs=runs, budget_s=30)
+        script = _script("index_process", library, text, workload.folder / "counts.json")
+        theirs = measure_process(library, script, runs=runs, budget_s=30)
+        corpus = Corpus.open(output)
+        kept = [len(corpus), corpus.tag_count, len(corpus.arrays["tags/values"])]
+        expected = json.loads((workload.folder / "counts.json").read_text())
+        require(kept == expected, f"photos, words and tags kept: {kept}, but {library} {expected}")
+        return ours, theirs
+
+    part = min(count, _USUAL_INDEX_ROWS)
+    _, usual = compare(part, "pandas", runs=1)
+    ours, tuned = compare(count, "polars", runs=3)
+    read, written = text.stat().st_size, output.stat().st_size
+    text.unlink()
+    output.unlink()
+    yield Row(
+        f"`semtype index`, whole process, {count:,} synthetic rows of TSV",
+        ours,
+        tuned=[tuned],
+        usual=[usual.scaled_from(part / count)],
+        target=3,
+        agreement="equal numbers of photos, distinct tags and tags kept",
+        traffic_s=workload.bandwidth.seconds(memory=2 * read, written=written),
+        details={"TSV GB": read / 1e9, "peers": "parse, clean and code tags; no tree, no file"},
+    )
+
+
+def _script(name: str, *arguments: object) -> list[object]:
+    return [sys.executable, "-m", f"benchmarks.peers.{name}", *arguments]
+
+
+ROWS = {"features": features_rows, "index": index_rows}

@@ -1,0 +1,99 @@
+"""Time semtype beside its peers, check that they agree, and write the results.
+
+python -m benchmarks.run --photos 56660850
+"""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from importlib import import_module
+from itertools import chain, groupby
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from threadpoolctl import threadpool_limits
+
+from benchmarks import machine
+from benchmarks.harness import Row
+from benchmarks.results import markdown, write_results
+from benchmarks.workload import Workload
+from semtype.cli.command import command
+from semtype.cli.console import say, show
+from semtype.corpus.corpus import Corpus
+from semtype.threads import thread_count
+
+# Each is a module with a dictionary ROWS, and also a name for all of its rows.
+GROUPS = ("neighbourhoods", "commands", "locations", "scaling", "hard_cases", "classify", "detect")
+TABLE = ("tree", "knn", "gaussian", "features", "index", "meanshift")
+
+Benchmark = Callable[[Workload], Iterator[Row]]
+
+
+def chosen(names: list[str]) -> dict[str, Benchmark]:
+    """The benchmarks that these names of rows and groups stand for, in the order of `GROUPS`."""
+    found, known = {}, {"table", "all"}
+    for group in GROUPS:
+        if not Path(__file__).with_name(f"{group}.py").exists():  # TEMPORARY
+            continue
+        for name, benchmark in import_module(f"benchmarks.{group}").ROWS.items():
+            known |= {group, name}
+            if {name, group, "all"} & set(names) or (name in TABLE and "table" in names):
+                found[name] = benchmark
+    if unknown := set(names) - known:
+        raise typer.BadParameter(f"{', '.join(unknown)}: choose from {', '.join(sorted(known))}.")
+    return found
+
+
+def main(
+    photos: Annotated[
+        int, typer.Option(min=1_000, help="The synthetic corpus's size; the paper's is 56660850.")
+    ] = 1_000_000,
+    corpus: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Use this file from `semtype index` instead."),
+    ] = None,
+    rows: Annotated[
+        str,
+        typer.Option(
+            help=f"Split by commas: table ({', '.join(TABLE)}), one of those, "
+            f"a group ({', '.join(GROUPS)}), or all."
+        ),
+    ] = "table",
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="Gets results.json, .md and .png.")
+    ] = Path(".benchmarks"),
+    scratch: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Room for 350 bytes a photo, on a real disk. Default: the output."
+        ),
+    ] = None,
+) -> None:
+    """Time semtype beside its peers on the same threads. Needs about 300 bytes of RAM a photo."""
+    benchmarks = chosen(rows.split(","))
+    if corpus:
+        photos = len(Corpus.open(corpus))
+    output.mkdir(parents=True, exist_ok=True)
+    os.environ["POLARS_MAX_THREADS"] = str(thread_count())
+    done: list[Row] = []
+    with (
+        tempfile.TemporaryDirectory(dir=scratch or output) as folder,
+        threadpool_limits(thread_count()),
+    ):
+        workload = Workload(Path(folder), photos, corpus)
+        run = {"photos": photos, "corpus": "own" if corpus else "synthetic"} | machine.describe()
+        run["bandwidth"] = asdict(workload.bandwidth)
+        for _, group in groupby(benchmarks.values(), lambda benchmark: benchmark.__module__):
+            workload.release()
+            for row in chain.from_iterable(benchmark(workload) for benchmark in group):
+                ratio = f", {row.ratio:.1f}x" if row.ratio else ""
+                say(f"{row.work}: {row.ours.seconds:.3g} s{ratio}")
+                done.append(row)
+                write_results(output, run, done)  # a long run that is stopped keeps its rows
+    show(markdown(run, done))
+
+
+if __name__ == "__main__":
+    typer.run(command(main))
