@@ -7,6 +7,15 @@ from importlib import import_module
 from typing import Any
 
 _EXPORTS = {
+    "classify.estimator": ["EventFolds", "EventTypeClassifier"],
+    "classify.evaluation": ["evaluate"],
+    "classify.model": ["Model", "load_model"],
+    "classify.settings": ["Settings"],
+    "classify.tuning": ["tune"],
+    "features.bag_of_words": ["BagOfWords"],
+    "features.nearest_documents": ["NearestDocuments"],
+    "features.nearest_events": ["NearestEvents"],
+    "features.view": ["View"],
     "corpus.corpus": ["Corpus"],
     "features.locations": ["locate"],
     "geo.locations": ["meanshift"],

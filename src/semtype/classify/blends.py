@@ -1,0 +1,178 @@
+"""The second level of the stack: from the members' opinions to a probability for each type."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import expit, logit
+
+from semtype.arrays import Array
+from semtype.classify.learners import Sample, fit_linear
+from semtype.classify.member import Opinion, has_evidence
+from semtype.classify.recipes import Part
+from semtype.threads import ordered_map
+
+_MOST_CELLS = 500_000  # events x types: ample for a few dozen weights
+_TYPICAL_TERMS = 50
+_BEND = -1.0  # log-odds above which the calibration has a slope of its own
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """What a blend learns from: each training event as seen by members fitted without it."""
+
+    opinions: list[Opinion]
+    targets: Array  # (events x types), bool
+    weights: Array  # (events x types); 0 where the event's fold knew no example of the type
+    prior: Array
+
+
+@dataclass(frozen=True)
+class PerTypeBlend:
+    """The paper's: for each type, logistic regression on every member's score for every type."""
+
+    weights: Array  # (members x types x types)
+    intercepts: Array
+
+    @classmethod
+    def fit(cls, parts: list[Part], data: HeldOut) -> "PerTypeBlend":
+        inputs = np.stack(list(map(_confidences, parts, data.opinions)), axis=1)
+        matrix = csr_array(inputs.reshape(len(inputs), -1), dtype=np.float64)
+
+        def fit_type(column: int) -> tuple[Array, float]:
+            rows = np.flatnonzero(data.weights[:, column])
+            target = data.targets[rows, column : column + 1]
+            if target.any() and not target.all():
+                sample = Sample(matrix, rows, target, np.ones(len(rows)))
+                weights, intercept = fit_linear("logistic", sample, 1.0)
+                return weights.reshape(inputs.shape[1:]), intercept[0]
+            # The type's only examples share a fold, so the members are taken at their word.
+            weights = np.zeros(inputs.shape[1:])
+            weights[:, column] = [part.trust for part in parts]
+            return weights, logit(data.prior[column]) - (weights * inputs.mean(axis=0)).sum()
+
+        weights, intercepts = zip(*ordered_map(fit_type, range(len(data.prior))), strict=True)
+        return cls(np.stack(weights, axis=-1).astype(np.float64), np.array(intercepts))
+
+    def probabilities(self, parts: list[Part], opinions: list[Opinion]) -> Array:
+        scores = self.intercepts + sum(
+            np.einsum("es,st->et", _confidences(*member), weights)
+            for *member, weights in zip(parts, opinions, self.weights, strict=True)
+        )
+        odds = expit(np.clip(scores, -30, 30))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def gains(self, number: int, part: Part, opinion: Opinion, chosen: Array) -> Array:
+        """(events x types): what a unit of a member's evidence added to the chosen type's logit."""
+        gains = self.weights[number][:, chosen].T
+        if part.learner != "logistic":
+            return gains
+        change = _confidences(part, opinion) - expit(opinion.intercept.astype(np.float64))
+        return gains * change / np.where(opinion.evidence == 0, 1, opinion.evidence)
+
+
+def _confidences(part: Part, opinion: Opinion) -> Array:
+    scores = opinion.evidence.astype(np.float64) + opinion.intercept
+    return expit(scores) if part.learner == "logistic" else scores
+
+
+@dataclass(frozen=True)
+class SharedBlend:
+    """The default: a few weights a member, shared by all types, so that rare ones cost nothing.
+
+    The weighted sum is then calibrated against the other types' sums.
+    """
+
+    weights: Array  # (members x 4), for `_member_inputs`
+    intercepts: Array
+    calibration: Array  # for `_calibration_inputs`
+
+    @classmethod
+    def fit(cls, parts: list[Part], data: HeldOut) -> "SharedBlend":
+        rows = np.flatnonzero(has_evidence(data.opinions))
+        rows = rows[:: len(rows) * len(data.prior) // _MOST_CELLS + 1]
+        targets, weights, base = data.targets[rows], data.weights[rows], logit(data.prior)
+        inputs = [x for opinion in data.opinions for x in _member_inputs(opinion.take(rows))]
+        inputs += [np.broadcast_to(base, targets.shape), np.ones(targets.shape)]
+        start = [x for part in parts for x in (part.trust, 0, 0, 0)] + [1, 0]
+        stacked = np.stack(inputs, dtype=np.float64)
+        shared, own = _regress(stacked, targets, weights, np.array(start), 3.0, 10.0)
+        sums = np.tensordot(shared, stacked, 1) + own
+        start = [1, 0, 0, 0]
+        inputs = np.stack(_calibration_inputs(sums))
+        calibration, _ = _regress(inputs, targets, weights, np.array(start), 20.0, 1e12)
+        return cls(shared[:-2].reshape(-1, 4), own + shared[-2] * base + shared[-1], calibration)
+
+    def probabilities(self, parts: list[Part], opinions: list[Opinion]) -> Array:
+        sums = np.tile(self.intercepts, (len(opinions[0].terms), 1))
+        for opinion, weights in zip(opinions, self.weights, strict=True):
+            sums += _weighted_sum(weights, _member_inputs(opinion))
+        return expit(_weighted_sum(self.calibration, _calibration_inputs(sums)))
+
+    def gains(self, number: int, part: Part, opinion: Opinion, chosen: Array) -> Array:
+        """(events x types): what a unit of a member's evidence added to the chosen type's sum."""
+        gain = _weighted_sum(self.weights[number][:2], [np.ones(1), _amount(opinion)])
+        return gain * (np.arange(len(self.intercepts)) == chosen[:, None])
+
+
+def _weighted_sum(weights: Array, inputs: list[Array]) -> Array:
+    return np.asarray(sum(weight * x for weight, x in zip(weights, inputs, strict=True)))
+
+
+def _amount(opinion: Opinion) -> Array:
+    return np.log((1 + opinion.terms[:, None]) / _TYPICAL_TERMS) / 2
+
+
+def _member_inputs(opinion: Opinion) -> list[Array]:
+    """Its evidence, also scaled by how much it had, and offsets for having had any."""
+    present = np.broadcast_to(opinion.terms[:, None] > 0, opinion.evidence.shape)
+    evidence = opinion.evidence
+    return [evidence, evidence * _amount(opinion), present * opinion.intercept, present]
+
+
+def _calibration_inputs(sums: Array) -> list[Array]:
+    odds = np.exp(np.clip(sums, -15, 15))
+    rivals = np.log(odds.sum(axis=1, keepdims=True) - odds + 1e-3)
+    return [sums, np.maximum(sums - _BEND, 0), rivals, np.ones(sums.shape)]
+
+
+def _regress(
+    inputs: Array, targets: Array, weights: Array, start: Array, pull: float, own_pull: float
+) -> tuple[Array, Array]:
+    """Logistic regression on (inputs x events x types) by Newton's method.
+
+    Returns a weight an input, pulled toward `start`, and an intercept a type, pulled toward 0.
+    scikit-learn can only pull toward 0, which forgets the members when events are few.
+    """
+    count, types = len(inputs), targets.shape[1]
+    flat = inputs.reshape(count, -1)
+    centre = np.concatenate([start, np.zeros(types)])
+    pulls = np.repeat([pull, own_pull], [count, types])
+
+    def assess(point: Array) -> tuple[Array, float]:
+        scores = (point[:count] @ flat).reshape(targets.shape) + point[count:]
+        losses = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores))) - targets * scores
+        return scores, (weights * losses).sum() + pulls @ (point - centre) ** 2 / 2
+
+    point = centre
+    scores, loss = assess(point)
+    for _ in range(50):
+        chances = expit(scores)
+        errors, spreads = weights * (chances - targets), weights * chances * (1 - chances)
+        gradient = np.concatenate([flat @ errors.ravel(), errors.sum(axis=0)])
+        gradient += pulls * (point - centre)
+        scaled = flat * np.sqrt(spreads).ravel()
+        mixed = np.einsum("iet,et->it", inputs, spreads)
+        hessian = np.block([[scaled @ scaled.T, mixed], [mixed.T, np.diag(spreads.sum(axis=0))]])
+        step = np.linalg.solve(hessian + np.diag(pulls), gradient)
+        if gradient @ step < 1e-4 * loss + 1e-9:
+            point = point - step
+            break
+        while (trial := assess(point - step))[1] > loss:
+            step /= 2
+        point, (scores, loss) = point - step, trial
+    return point[:count], point[count:]
+
+
+Blend = PerTypeBlend | SharedBlend
+BLENDS: dict[str, type[Blend]] = {"paper": PerTypeBlend, "default": SharedBlend}

@@ -1,0 +1,128 @@
+"""The scikit-learn face of the model, and of the folds that `evaluate` uses."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.model_selection import BaseCrossValidator
+from sklearn.utils.validation import check_is_fitted
+
+from semtype.arrays import TEXT_LIST, Array
+from semtype.classify.folds import evaluation_folds
+from semtype.classify.model import Model
+from semtype.classify.settings import Settings
+from semtype.classify.stack import train
+from semtype.classify.taxonomy import scored_events, typed_rows, with_types
+from semtype.corpus.corpus import Corpus
+from semtype.errors import InputError
+from semtype.features.labels import label_matrix
+from semtype.features.memo import remembering
+from semtype.features.view import View
+from semtype.formats.events import read_events
+from semtype.outputs import PathLike
+from semtype.tables import Events
+
+
+@dataclass(eq=False, repr=False)
+class EventTypeClassifier(ClassifierMixin, BaseEstimator):
+    """Learns the types of events, which carry their own labels: `fit(events)`.
+
+    `settings` is a `Settings` or a settings file, and `views` are views of your own. Each other
+    parameter is the field of `Settings` of that name, and None leaves it as they or the preset
+    have it. `fit` leaves the `Model` in `model_`.
+    """
+
+    corpus: Corpus | PathLike | None = None
+    preset: str | None = None
+    settings: Settings | PathLike | None = None
+    views: Sequence[View] = ()
+    without: Sequence[str] | None = None
+    bandwidth_km: float | None = None
+    words_learner: str | None = None
+    events_method: str | None = None
+    events_k: int | None = None
+    events_sigma_km: float | None = None
+    events_learner: str | None = None
+    documents_method: str | None = None
+    documents_k: int | None = None
+    documents_sigma_km: float | None = None
+    documents_learner: str | None = None
+    cost: float | None = None
+    folds: int | None = None
+    group_by: str | None = None
+    seed: int | None = None
+    min_type_count: int | None = None
+    type_map: Mapping[str, str | Sequence[str] | None] | None = None
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Train on events. `y`, a type or a list of types an event, replaces their own."""
+        changes = {field.name: getattr(self, field.name) for field in fields(Settings)}
+        settings = Settings.of(self.settings, **changes)
+        self.model_: Model = train(_labelled(X, y), settings, self.corpus, self.views)
+        self.classes_ = np.array(self.model_.types, object)
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        """(events x `classes_`). An event may have several types, so rows need not sum to 1."""
+        check_is_fitted(self)
+        return self.model_.predict(X).confidences
+
+    def predict(self, X: Any) -> Array:
+        """Each event's most likely type."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Accuracy: the share of the typed events whose top type is among their types."""
+        check_is_fitted(self)
+        events, _ = scored_events(_labelled(X, y), self.model_.types, self.model_.settings)
+        labels, names = label_matrix(events.types)
+        guessed = self.predict(events)[:, None] == names.to_numpy(zero_copy_only=False)
+        return float((guessed & labels).any(axis=1).mean())
+
+    def save(self, path: PathLike) -> None:
+        """Write the model, for `load_model` and `semtype predict`."""
+        check_is_fitted(self)
+        self.model_.save(path)
+
+
+class EventFolds(BaseCrossValidator):
+    """The folds of `evaluate`, which keep duplicates (and `group_by` groups) on one side.
+
+    Events with no type are on neither side.
+    """
+
+    def __init__(self, n_splits: int = 5, *, group_by: str | None = None, seed: int = 0) -> None:
+        self.n_splits, self.group_by, self.seed = n_splits, group_by, seed
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return self.n_splits
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
+        if groups is not None:
+            raise InputError("EventFolds takes its groups from the events: use group_by=COLUMN.")
+        events = _labelled(X, y)
+        rows = typed_rows(events)
+        settings = Settings(folds=self.n_splits, group_by=self.group_by, seed=self.seed)
+        folds = evaluation_folds(remembering(events[rows]), settings)
+        for fold in range(self.n_splits):
+            yield np.sort(rows[folds != fold]), np.sort(rows[folds == fold])
+
+
+def _labelled(source: Any, types: Any) -> Events:
+    events = read_events(source)
+    if types is None:
+        return events
+    entries = types.to_pylist() if isinstance(types, pa.Array | pa.ChunkedArray) else list(types)
+    if len(entries) != len(events):
+        raise InputError(f"There are {len(events):,} events and {len(entries):,} entries in y.")
+    try:
+        lists = pa.array([[one] if isinstance(one, str) else one for one in entries], TEXT_LIST)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            "Each entry of y must be a type's name, a list of names or None."
+        ) from error
+    return with_types(events, lists)

@@ -1,0 +1,78 @@
+"""The linear learners. Each fits one type against the rest, for every type."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from semtype.arrays import Array
+from semtype.classify.svm import LANES, column_sums, fit_svms
+from semtype.features.labels import log_odds_gain
+from semtype.threads import ordered_map
+
+Linear = tuple[Array, Array]  # weights (columns x types) and intercepts
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The rows of a matrix to learn from, with their types (bool) and a weight each."""
+
+    matrix: csr_array
+    rows: Array
+    targets: Array
+    weights: Array
+
+    def prior(self) -> Array:
+        return (self.weights @ self.targets + 0.5) / (self.weights.sum() + 1)
+
+
+def fit_linear(learner: str, sample: Sample, cost: float) -> Linear:
+    """Fit one of `settings.LEARNERS`."""
+    if learner == "logistic":
+        fits = ordered_map(lambda t: _logistic(sample, t, cost), range(sample.targets.shape[1]))
+        weights, intercepts = zip(*fits, strict=True)
+        return np.column_stack(weights).astype(np.float32), np.array(intercepts)
+    if learner == "bayes":
+        return _bayes(sample)
+    prior = sample.prior()
+    costs = cost * sample.weights[:, None] * np.ones(len(prior))
+    if learner == "weighted-svm":
+        # After Wang and Manning (2012): a column that tells a type apart is held back less.
+        scales = np.abs(_log_odds(sample, binary=True, smoothing=5))
+        costs *= np.where(sample.targets, ((1 - prior) / prior) ** 0.4, 1)
+
+    def fit(start: int) -> Linear:
+        some = slice(start, start + LANES)
+        problem = sample.matrix, sample.rows, sample.targets[:, some], costs[:, some]
+        if learner == "weighted-svm":
+            return fit_svms(*problem, column_scales=scales[:, some], bias=0.1, most_passes=8)
+        return fit_svms(*problem, squared=learner == "svm")
+
+    weights, intercepts = zip(*map(fit, range(0, len(prior), LANES)), strict=True)
+    return np.hstack(weights), np.concatenate(intercepts)
+
+
+def _log_odds(sample: Sample, binary: bool, smoothing: float) -> Array:
+    """(columns x types): what a column's mass in and out of a type says of that type."""
+    amounts = np.column_stack([sample.targets, np.ones(len(sample.rows))]) * sample.weights[:, None]
+    sums = column_sums(sample.matrix, sample.rows, amounts, binary)
+    mass = np.ones(len(sums), np.float32) @ sums
+    return log_odds_gain(sums[:, :-1], sums[:, -1:], mass[:-1] / max(mass[-1], 1e-9), smoothing)
+
+
+def _bayes(sample: Sample) -> Linear:
+    prior = sample.prior()
+    return _log_odds(sample, binary=False, smoothing=0.1), np.log(prior / (1 - prior))
+
+
+def _logistic(sample: Sample, column: int, cost: float) -> tuple[Array, float]:
+    from sklearn.linear_model import LogisticRegression
+
+    target = sample.targets[:, column]
+    if target.all() or not target.any() or not sample.matrix.shape[1]:
+        prior = sample.prior()[column]
+        return np.zeros(sample.matrix.shape[1]), np.log(prior / (1 - prior))
+    # LIBLINEAR's primal solver at its own default tolerance. It draws no random numbers.
+    regression = LogisticRegression(C=cost, solver="liblinear", tol=0.01, max_iter=1000)
+    regression.fit(sample.matrix[sample.rows], target, sample.weights)
+    return regression.coef_[0], regression.intercept_[0]

@@ -1,0 +1,75 @@
+"""The model file: named groups of arrays and strings, with a checksum. Never a pickle."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from semtype.arrays import TEXT, Array, text_array, text_buffers
+from semtype.errors import InputError
+from semtype.features.view import State
+from semtype.hdf5 import map_arrays, write_arrays
+from semtype.outputs import PathLike
+
+_KIND, _VERSION = "model", 1
+
+
+def write_model_file(path: PathLike, facts: dict[str, Any], groups: Mapping[str, State]) -> None:
+    """Store JSON facts, and groups of numeric arrays, NumPy strings and Arrow strings."""
+    arrays: dict[str, Array] = {}
+    contents: dict[str, dict[str, Any]] = {group: {} for group in groups}
+    for group, state in groups.items():
+        for number, (name, value) in enumerate(state.items()):
+            # A user's names may hold anything, so HDF5 gets a number in their place.
+            key = f"{group}/{name if name.isidentifier() else number}"
+            form, parts = _plain(name, value)
+            contents[group][name] = {"key": key, **form}
+            arrays |= {key + ending: part for ending, part in parts.items()}
+    metadata = {"facts": facts, "contents": contents}
+    write_arrays(path, _KIND, _VERSION, arrays, {**metadata, "sha256": _digest(metadata, arrays)})
+
+
+def read_model_file(path: PathLike) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+    """What `write_model_file` stored. Kernels trust it, so any damage is refused here."""
+    stored = map_arrays(path, _KIND, _VERSION)
+    arrays = {name: np.array(array) for name, array in stored.arrays.items()}
+    metadata = dict(stored.metadata) if isinstance(stored.metadata, dict) else {}
+    if metadata.pop("sha256", None) != _digest(metadata, arrays):
+        raise InputError(
+            f"{path} is damaged (its contents do not match its checksum). Copy it or make it again."
+        )
+    return metadata["facts"], {
+        group: {name: _restored(arrays, **form) for name, form in state.items()}
+        for group, state in metadata["contents"].items()
+    }
+
+
+def _plain(name: str, value: Any) -> tuple[dict[str, Any], dict[str, Array]]:
+    if isinstance(value, pa.Array) and value.type in (TEXT, pa.string()):
+        form: dict[str, Any] = {"form": "arrow"}
+    elif (value := np.asarray(value)).dtype.kind in "biuf":
+        return {"form": "numbers"}, {"": value}
+    elif all(isinstance(item, str) for item in value.flat):
+        form, value = {"form": "text", "shape": value.shape}, pa.array(value.ravel().tolist(), TEXT)
+    else:
+        raise InputError(f"A view's state must be numbers or strings, and {name!r} is neither.")
+    offsets, data = text_buffers(value)
+    return form, {".offsets": offsets - offsets[0], ".bytes": data[offsets[0] : offsets[-1]]}
+
+
+def _restored(arrays: dict[str, Array], key: str, form: str, shape: Any = None) -> Any:
+    if form == "numbers":
+        return arrays[key]
+    strings = text_array(arrays[f"{key}.offsets"], arrays[f"{key}.bytes"])
+    return strings if form == "arrow" else np.array(strings.to_pylist(), str).reshape(shape)
+
+
+def _digest(metadata: dict[str, Any], arrays: dict[str, Array]) -> str:
+    digest = hashlib.sha256(json.dumps(metadata).encode())
+    for name in sorted(arrays, key=str):
+        digest.update(repr((name, arrays[name].dtype.str, arrays[name].shape)).encode())
+        digest.update(arrays[name].tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,88 @@
+"""A model's answers as a table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from semtype.arrays import TEXT, Array, list_array, list_parts, offsets_of
+from semtype.errors import InputError
+from semtype.geo.locations import Locations
+from semtype.tables import Events
+
+NO_EVIDENCE = "none"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Predictions:
+    """A row an event, in the order given. `types` names the columns of `confidences`."""
+
+    table: pa.Table
+    types: list[str]
+
+    def __len__(self) -> int:
+        return self.table.num_rows
+
+    def __repr__(self) -> str:
+        return f"<Predictions: {len(self):,} events, {len(self.types)} types>"
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.table.__arrow_c_stream__(requested_schema)
+
+    @property
+    def confidences(self) -> Array:
+        """(events x types) probabilities."""
+        return np.column_stack([self.table[f"conf_{name}"].to_numpy() for name in self.types])
+
+    def lines(self) -> list[str]:
+        """A summary in plain words."""
+        untyped = self.table["type"].null_count
+        lines = [f"Typed {len(self) - untyped:,} of {len(self):,} events."]
+        if untyped:
+            lines.append(f"  left untyped for too little confidence: {untyped:,}")
+        if bare := pc.sum(pc.equal(list_parts(self.table["evidence"])[1], NO_EVIDENCE)).as_py():
+            lines.append(f"  with no usable evidence, so given the prior: {bare:,}")
+        return lines
+
+
+def prediction_columns(
+    events: Events,
+    types: Sequence[str],
+    confidences: Array,
+    places: Locations,
+    evidence: Mapping[str, Array],
+    min_confidence: float,
+) -> dict[str, pa.Array]:
+    """The columns of every prediction. `evidence` says which events each view could speak of."""
+    names, highest = pa.array(types, TEXT), confidences.max(axis=1)
+    doubtful = highest < min_confidence
+    ranked = np.argsort(-confidences, axis=1, kind="stable")
+    in_order = np.take_along_axis(confidences, ranked, axis=1)
+    likely = (in_order > 0.5) & (in_order >= min_confidence)
+    main_place = pa.array(places.offsets[:-1], mask=np.diff(places.offsets) == 0)
+    spoke = np.column_stack([*evidence.values(), ~np.any(list(evidence.values()), axis=0)])
+    views = pa.array([*evidence, NO_EVIDENCE], TEXT)
+    return {
+        "event_id": events.ids,
+        "type": names.take(pa.array(ranked[:, 0], mask=doubtful)),
+        "confidence": pa.array(highest),
+        "types": list_array(offsets_of(likely.sum(axis=1)), names.take(ranked[likely])),
+        "lat": pa.array(places.lat).take(main_place),
+        "lon": pa.array(places.lon).take(main_place),
+        **{f"conf_{name}": pa.array(row) for name, row in zip(types, confidences.T, strict=True)},
+        "evidence": list_array(offsets_of(spoke.sum(axis=1)), views.take(spoke.nonzero()[1])),
+    }
+
+
+def kept_column(events: Events, name: str) -> tuple[str, pa.Array | pa.ChunkedArray]:
+    """A column of the events, or else of each one's first photo, found in any letter case."""
+    own = {column.casefold(): column for column in events.table.column_names}
+    if name.casefold() in own:
+        return own[name.casefold()], events.table[own[name.casefold()]]
+    if name.casefold() in events.photos.table.column_names:
+        firsts = pa.array(events.offsets[:-1], mask=np.diff(events.offsets) == 0)
+        return name.casefold(), events.photo_column(name.casefold()).take(firsts)
+    known = ", ".join(dict.fromkeys([*own.values(), *events.photos.table.column_names]))
+    raise InputError(f"There is no column {name!r} to keep. These events have: {known}.")

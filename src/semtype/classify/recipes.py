@@ -1,0 +1,128 @@
+"""What each preset's stack is made of."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from semtype.classify.settings import (
+    CONTEXT,
+    LEARNERS,
+    NEAREST_DOCUMENTS,
+    NEAREST_EVENTS,
+    VIEWS,
+    WORDS,
+    Settings,
+)
+from semtype.corpus.corpus import Corpus
+from semtype.errors import InputError
+from semtype.features.bag_of_words import BagOfWords
+from semtype.features.context import Circumstances, Photographers
+from semtype.features.nearest_documents import NearestDocuments
+from semtype.features.nearest_events import NearbyOdds, NearestEvents
+from semtype.features.terms import TermView, sparse_rows
+from semtype.features.view import View
+from semtype.features.weighted_text import (
+    TypeNames,
+    WeightedNearbyTags,
+    WeightedText,
+    WeightedWords,
+)
+from semtype.outputs import PathLike
+from semtype.tables import Events
+
+DIRECT = "direct"  # no learner: the view's columns are the types, and its values their scores
+
+
+@dataclass(frozen=True)
+class Part:
+    """One view and its learner. Parts that read the same evidence are reported as one `group`.
+
+    `trust` is the weight that the stack gives it until the data say otherwise.
+    """
+
+    group: str
+    view: View
+    learner: str
+    trust: float
+
+    def rows(self, events: Events, fit: bool = False) -> csr_array:
+        """The view's rows, checked, since kernels will trust their shape."""
+        view: Any = self.view
+        if fit and hasattr(view, "fit_transform"):
+            values = view.fit_transform(events)
+        else:
+            if fit:
+                view.fit(events)
+            values = view.transform(events)
+        shape = len(events), len(view.column_names())
+        if np.shape(values) != shape:
+            raise InputError(
+                f"The view {view.name!r} gave an array of shape {np.shape(values)} "
+                f"for {shape[0]} events and {shape[1]} column names."
+            )
+        matrix = csr_array(values, dtype=np.float32)
+        if not np.isfinite(matrix.data).all():
+            raise InputError(f"The view {view.name!r} gave NaN or infinity. Use 0 for unknown.")
+        if not matrix.data.all():
+            matrix = matrix.copy()
+            matrix.eliminate_zeros()
+        return sparse_rows(matrix.indptr, matrix.indices, matrix.data, shape[1])
+
+
+def open_corpus(corpus: Corpus | PathLike | None) -> Corpus | None:
+    return corpus if corpus is None or isinstance(corpus, Corpus) else Corpus.open(corpus)
+
+
+def recipe(settings: Settings, corpus: Corpus | None, views: Sequence[View] = ()) -> list[Part]:
+    """The unfitted parts for these settings, then copies of the user's views.
+
+    A group's first part is the one that its settings and `tune` concern.
+    """
+    parts = _built_in(settings, corpus)
+    taken = {*VIEWS, *(part.view.name for part in parts), "none"}
+    for view in views:
+        needed = "name", "uses_labels", "fit", "transform", "column_names", "get_state", "set_state"
+        if missing := [member for member in needed if not hasattr(view, member)]:
+            raise InputError(f"The view {view!r} lacks {', '.join(missing)}.")
+        if view.name in taken:
+            raise InputError(f"The name {view.name!r} is taken. Give the view another.")
+        if (learner := getattr(view, "learner", "logistic")) not in LEARNERS:
+            raise InputError(f"The learner of {view.name!r} must be one of {', '.join(LEARNERS)}.")
+        taken.add(view.name)
+        parts.append(Part(view.name, deepcopy(view), learner, 0.5))
+    return [part for part in parts if part.group not in settings.without]
+
+
+def tags_view(settings: Settings, search: TermView) -> View:
+    """The preset's weighting of the nearby tags that `search` finds."""
+    return search if settings.preset == "paper" else WeightedNearbyTags(search)
+
+
+def _built_in(settings: Settings, corpus: Corpus | None) -> list[Part]:
+    paper = settings.preset == "paper"
+    locating = settings.events_method, settings.bandwidth_km
+    events = NearestEvents(settings.events_k, settings.events_sigma_km, *locating)
+    parts = [
+        Part(WORDS, BagOfWords() if paper else WeightedText(), settings.words_learner, 5.0),
+        Part(NEAREST_EVENTS, events, settings.events_learner, 0.3),
+    ]
+    if corpus is not None:
+        reach = settings.documents_k, settings.documents_sigma_km
+        search = NearestDocuments(corpus, *reach, settings.documents_method, settings.bandwidth_km)
+        tags = tags_view(settings, search)
+        parts.append(Part(NEAREST_DOCUMENTS, tags, settings.documents_learner, 1.0))
+    if paper:
+        return parts
+    return [
+        *parts,
+        Part(WORDS, WeightedWords(), "bayes", 0.1),
+        Part(WORDS, TypeNames(), DIRECT, 1.5),
+        Part(NEAREST_EVENTS, NearbyOdds(1, 0.03, *locating, name="events-at-30-m"), DIRECT, 0.3),
+        Part(NEAREST_EVENTS, NearbyOdds(1, 0.4, *locating, name="events-at-400-m"), DIRECT, 0.1),
+        Part(CONTEXT, Circumstances(), "weighted-svm", 1.0),
+        Part(CONTEXT, Photographers(), "bayes", 0.3),
+    ]

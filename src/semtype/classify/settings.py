@@ -1,0 +1,156 @@
+"""Everything that decides how a model is trained. Light to import, for the command line."""
+
+import difflib
+import math
+import tomllib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+from semtype.errors import InputError
+from semtype.outputs import PathLike, replacing
+
+WORDS, NEAREST_EVENTS, NEAREST_DOCUMENTS = "bag-of-words", "nearest-events", "nearest-documents"
+CONTEXT = "context"
+VIEWS = (WORDS, NEAREST_EVENTS, NEAREST_DOCUMENTS, CONTEXT)
+LEARNERS = ("weighted-svm", "svm", "hinge-svm", "logistic", "bayes")
+METHODS = ("median", "meanshift-top", "meanshift-all")
+
+_CHOICES = {"preset": ("default", "paper"), "method": METHODS, "learner": LEARNERS}
+_LEAST = {"k": 1, "folds": 2, "seed": 0, "count": 1}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to train. `Settings.of("paper", events_k=10)` starts from a preset.
+
+    `preset` also picks the make-up of the stack. A `sigma_km` that is not None turns its view from
+    the `k` nearest neighbours to the Gaussian weighting.
+    """
+
+    preset: str = "default"
+    without: tuple[str, ...] = ()  # views to leave out
+    bandwidth_km: float = 2.5
+    words_learner: str = "weighted-svm"
+    events_method: str = "meanshift-all"
+    events_k: int = 6
+    events_sigma_km: float | None = None
+    events_learner: str = "weighted-svm"
+    documents_method: str = "meanshift-all"
+    documents_k: int = 16
+    documents_sigma_km: float | None = None
+    documents_learner: str = "weighted-svm"
+    cost: float = 0.35  # LIBLINEAR's C, for every view's learner
+    folds: int = 5
+    group_by: str | None = None  # "venue", "user" or a column, whose values stay in one fold
+    seed: int = 0
+    min_type_count: int = 1
+    type_map: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for item in fields(self):
+            object.__setattr__(self, item.name, _checked(item.name, getattr(self, item.name)))
+
+    @classmethod
+    def of(cls, base: "Settings | PathLike | None" = None, /, **changes: Any) -> "Settings":
+        """A preset's name, a settings file or other settings, with changes. None is no change."""
+        changes = {name: value for name, value in changes.items() if value is not None}
+        preset = changes.pop("preset", None)
+        if isinstance(base, Settings):
+            if preset not in (None, base.preset):
+                raise InputError(f"The settings are of the {base.preset} preset, not {preset}.")
+            return base._changed(changes)
+        if base is None or base in PRESETS:
+            return PRESETS[_checked("preset", preset or base or "default")]._changed(changes)
+        try:
+            stored = tomllib.loads(Path(base).read_text("utf-8-sig"))
+            stored_preset = stored.pop("preset", None)
+            start = cls.of(preset=preset or stored_preset)._changed(stored)
+        except FileNotFoundError:
+            raise InputError(f"{base} is neither a settings file nor a preset.") from None
+        except ValueError as error:
+            raise InputError(f"The settings file {base} cannot be used: {error}") from error
+        return start._changed(changes)
+
+    def changes(self) -> dict[str, Any]:
+        """The settings that differ from their preset's."""
+        preset = asdict(PRESETS[self.preset])
+        return {name: value for name, value in asdict(self).items() if value != preset[name]}
+
+    def to_toml(self) -> str:
+        import tomli_w
+
+        values = asdict(self).items()
+        return tomli_w.dumps({name: v for name, v in values if v is not None and v not in ((), {})})
+
+    def save(self, path: PathLike) -> None:
+        """Write a file that `Settings.of` and `--settings` read."""
+        with replacing(path) as scratch:
+            scratch.write_text(self.to_toml(), "utf-8")
+
+    def _changed(self, changes: Mapping[str, Any]) -> "Settings":
+        names = [item.name for item in fields(self)]
+        for name in changes:
+            if name not in names:
+                close = difflib.get_close_matches(name, names, 1)
+                hint = f"Did you mean {close[0]}?" if close else f"There are: {', '.join(names)}."
+                raise InputError(f"There is no setting {name!r}. {hint}")
+        # Asking for k nearest neighbours ends an inherited Gaussian weighting.
+        ended = {
+            f"{view}_sigma_km": None for view in ("events", "documents") if f"{view}_k" in changes
+        }
+        return replace(self, **{**ended, **changes})
+
+
+def _checked(name: str, value: Any) -> Any:
+    """The value in its plain form, or an error that says what would do."""
+    kind = name.rpartition("_")[2]
+    number = isinstance(value, Real) and not isinstance(value, bool)
+    if value is None and name.endswith(("sigma_km", "group_by")):
+        return None
+    if kind in _CHOICES:
+        if value in _CHOICES[kind]:
+            return str(value)
+        wanted = f"one of {', '.join(_CHOICES[kind])}"
+    elif kind in _LEAST:
+        if number and isinstance(value, Integral) and int(value) >= _LEAST[kind]:
+            return int(value)
+        wanted = f"a whole number of at least {_LEAST[kind]}"
+    elif kind in ("km", "cost"):
+        if number and 0 < value < math.inf:
+            return float(value)
+        wanted = "a number above 0"
+    elif name == "without":
+        if (views := _strings(value)) is not None and set(views) <= set(VIEWS):
+            return tuple(view for view in VIEWS if view in views)
+        wanted = f"a list of some of {', '.join(VIEWS)}"
+    elif name == "type_map":
+        if isinstance(value, Mapping):
+            targets = {old: _strings(new or ()) for old, new in value.items()}
+            if all(isinstance(old, str) and new is not None for old, new in targets.items()):
+                return dict(sorted(targets.items()))
+        wanted = "a table from each type to its new name, a list of names, or nothing"
+    else:
+        if isinstance(value, str):
+            return value
+        wanted = "the name of a column"
+    raise InputError(f"{name} must be {wanted}, not {value!r}.")
+
+
+def _strings(value: Any) -> tuple[str, ...] | None:
+    values = value if isinstance(value, list | tuple) else [value]
+    return tuple(values) if all(isinstance(item, str) for item in values) else None
+
+
+PRESETS = {
+    "default": Settings(),
+    "paper": Settings(
+        preset="paper",
+        words_learner="svm",
+        events_learner="logistic",
+        documents_learner="hinge-svm",
+        cost=1.0,
+    ),
+}

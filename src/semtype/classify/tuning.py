@@ -1,0 +1,197 @@
+"""The paper's sections 5.2 and 5.3: each view's neighbourhood and learner, by cross-validation."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
+
+from semtype import progress
+from semtype.arrays import Array
+from semtype.classify.folds import evaluation_folds
+from semtype.classify.member import Opinion
+from semtype.classify.recipes import Part, open_corpus, recipe, tags_view
+from semtype.classify.results import Curve, LearnerScore, Tuning
+from semtype.classify.settings import (
+    LEARNERS,
+    METHODS,
+    NEAREST_DOCUMENTS,
+    NEAREST_EVENTS,
+    WORDS,
+    Settings,
+)
+from semtype.classify.stack import Lesson, missing_views, usable_parts
+from semtype.classify.taxonomy import training_events
+from semtype.corpus.corpus import Corpus
+from semtype.features.locations import locate
+from semtype.features.memo import derived
+from semtype.features.nearest_documents import named_tags
+from semtype.features.terms import Terms, TermView, unit_rows
+from semtype.formats.events import read_events
+from semtype.geo.locations import Locations
+from semtype.geo.nearby import nearby_labels
+from semtype.measures.types import top_is_right
+from semtype.outputs import PathLike
+from semtype.tables import Events
+from semtype.threads import thread_count, use_threads
+
+_PREFIXES = {WORDS: "words", NEAREST_EVENTS: "events", NEAREST_DOCUMENTS: "documents"}
+_GRIDS: dict[str, dict[str, tuple[float, ...]]] = {
+    NEAREST_EVENTS: {
+        "k": (1, 2, 3, 4, 6, 8, 12, 16, 24, 32),
+        "sigma_km": (0.01, 0.03, 0.1, 0.2, 0.37, 0.6, 1.0),
+    },
+    NEAREST_DOCUMENTS: {"k": (1, 2, 4, 8, 16, 32, 64), "sigma_km": (0.01, 0.025, 0.047, 0.1)},
+}
+
+
+def tune(
+    events: Any,
+    *,
+    corpus: Corpus | PathLike | None = None,
+    settings: Settings | PathLike | None = None,
+) -> Tuning:
+    """Find the location method, `k` or `sigma_km`, and learner that type best, view by view.
+
+    `settings` (or a preset's name, or a file) are where it starts, and what a tie keeps.
+    """
+    settings, corpus = Settings.of(settings), open_corpus(corpus)
+    events, notes = training_events(read_events(events), settings)
+    folds = evaluation_folds(events, settings)
+    trial = _Trial(Lesson.of(events, settings), [folds == fold for fold in range(settings.folds)])
+    parts, _ = usable_parts(
+        events, [_part(settings, corpus, view) for view in _views(settings, corpus)]
+    )
+    notes += missing_views(parts, settings, corpus, ())
+    curves, learners = [], []
+    with threadpool_limits(1, "blas"):
+        for part in parts:
+            if part.group in _GRIDS:
+                found = list(trial.curves(part, corpus))
+                curves, settings = curves + found, _with_best(settings, found)
+            scores = trial.learners(_part(settings, corpus, part.group))
+            best = max(scores, key=lambda name: (scores[name], name == part.learner))
+            settings = Settings.of(settings, **{f"{_PREFIXES[part.group]}_learner": best})
+            learners += [
+                LearnerScore(part.group, *pair, pair[0] == best) for pair in scores.items()
+            ]
+    return Tuning(curves, learners, settings, len(events), notes)
+
+
+def _views(settings: Settings, corpus: Corpus | None) -> list[str]:
+    return [view for view in _PREFIXES if any(p.group == view for p in recipe(settings, corpus))]
+
+
+def _part(settings: Settings, corpus: Corpus | None, view: str) -> Part:
+    return next(part for part in recipe(settings, corpus) if part.group == view)
+
+
+def _setting(settings: Settings, view: str, name: str) -> Any:
+    return getattr(settings, f"{_PREFIXES[view]}_{name}")
+
+
+def _with_best(settings: Settings, curves: list[Curve]) -> Settings:
+    prefix = _PREFIXES[curves[0].view]
+
+    def at(curve: Curve, value: float) -> Settings:
+        changes = {f"{prefix}_method": curve.method, f"{prefix}_{curve.parameter}": value}
+        return Settings.of(settings, **changes)
+
+    points = [
+        (accuracy, at(curve, value) == settings, METHODS.index(curve.method), at(curve, value))
+        for curve in curves
+        for value, accuracy in zip(curve.values, curve.accuracies, strict=True)
+    ]
+    return max(points, key=lambda point: point[:3])[3]
+
+
+class _Searched(TermView):
+    """Nearby tags that were already found, for the events that they were found for."""
+
+    name = NEAREST_DOCUMENTS
+
+    def __init__(self, found: Terms) -> None:
+        self._found = found
+
+    def terms(self, events: Events) -> Terms:
+        return self._found
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """Scores one view at a time on fixed folds, given as masks of the events held out."""
+
+    lesson: Lesson
+    masks: list[Array]
+
+    def curves(self, part: Part, corpus: Corpus | None) -> Iterator[Curve]:
+        settings, done = self.lesson.settings, dict[tuple[bytes, ...], list[float]]()
+        for method in METHODS:
+            places = derived(self.lesson.events, locate, method, settings.bandwidth_km)
+            for name, grid in _GRIDS[part.group].items():
+                values = sorted({*grid, _setting(settings, part.group, name) or grid[0]})
+                # Events of one photo lie in the same place by every method.
+                key = name.encode(), *(x.tobytes() for x in (places.lat, places.lon, places.weight))
+                if key not in done:
+                    label = f"Tuning {part.group}: {method}, {name}"
+                    searches = [{"k": values}] if name == "k" else [{name: v} for v in values]
+                    with progress.task(label, len(searches)) as advance:
+                        done[key] = []
+                        for search in searches:
+                            done[key] += self._accuracies(part, corpus, places, search)
+                            advance(1)
+                yield Curve(part.group, method, name, values, done[key])
+
+    def learners(self, part: Part) -> dict[str, float]:
+        matrix, scores = part.rows(self.lesson.events, fit=True), {}
+        with progress.task(f"Trying learners on {part.group}", len(LEARNERS)) as advance:
+            for learner in LEARNERS:
+                tried = replace(part, learner=learner)
+                (scores[learner],) = self._over_folds(partial(self._on_rows, tried, [matrix]))
+                advance(1)
+        return scores
+
+    def _accuracies(
+        self, part: Part, corpus: Corpus | None, places: Locations, search: dict[str, Any]
+    ) -> list[float]:
+        """An accuracy for each value of `search`. Neighbours are searched once for them all."""
+        if part.group == NEAREST_EVENTS or corpus is None:
+            return self._over_folds(partial(self._on_nearby_events, part, places, search))
+        found = corpus.nearest_documents(
+            places.lat, places.lon, weight=places.weight, offsets=places.offsets, **search
+        )
+        views = (
+            tags_view(self.lesson.settings, _Searched(named_tags(corpus, matrix)))
+            for matrix in (found if "k" in search else [found])
+        )
+        matrices = [replace(part, view=view).rows(self.lesson.events, fit=True) for view in views]
+        return self._over_folds(partial(self._on_rows, part, matrices))
+
+    def _on_rows(self, part: Part, matrices: list[csr_array], held: Array) -> list[Opinion]:
+        return [self.lesson.held_out(part, matrix, held) for matrix in matrices]
+
+    def _on_nearby_events(
+        self, part: Part, places: Locations, search: dict[str, Any], held: Array
+    ) -> list[Opinion]:
+        rows = np.flatnonzero(~held)
+        own = np.where(held, -1, np.cumsum(~held) - 1)
+        found = nearby_labels(places, places.take(rows), self.lesson.labels[rows], own, **search)
+        matrices = map(unit_rows, found if "k" in search else [found])
+        return [self.lesson.fit(part, m, rows, rows).opinion(m[held]) for m in matrices]
+
+    def _over_folds(self, opinions_on: Callable[[Array], list[Opinion]]) -> list[float]:
+        def right_answers(held: Array) -> list[int]:
+            with use_threads(1):
+                opinions = opinions_on(held)
+            prior, truth = self.lesson.targets[~held].mean(axis=0), self.lesson.labels[held]
+            scores = (np.where(o.terms[:, None], o.evidence + o.intercept, prior) for o in opinions)
+            return [top_is_right(truth, one).sum() for one in scores]
+
+        # Threads, not processes: the solvers free the GIL, and the features need no copy.
+        run = Parallel(thread_count(), backend="threading")
+        counts = run(delayed(right_answers)(held) for held in self.masks)
+        return (np.sum(counts, axis=0) / len(self.lesson.events)).tolist()

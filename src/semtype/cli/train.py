@@ -1,0 +1,37 @@
+"""`semtype train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from semtype.cli.command import CorpusOption, EventsFile, PhotosOption
+from semtype.cli.console import say, say_readings
+from semtype.cli.reading import Reading
+from semtype.cli.settings import Training
+from semtype.outputs import check_outputs
+
+
+def train(
+    events: EventsFile,
+    *,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE.h5", help="The model to write.")
+    ],
+    photos: PhotosOption = None,
+    corpus: CorpusOption = None,
+    training: Training,
+    reading: Reading,
+) -> None:
+    """Learn the types of events from their words, places and times."""
+    check_outputs([output], [events, *(photos or ()), corpus, *training.files])
+    from semtype.classify import stack
+    from semtype.classify.recipes import open_corpus
+    from semtype.formats.events import read_events
+
+    opened = open_corpus(corpus)
+    known = read_events(events, photos, options=reading)
+    say_readings(known.readings)
+    model = stack.train(known, training.settings, opened)
+    model.save(output)
+    say(*model.describe(), f"Wrote {output}")

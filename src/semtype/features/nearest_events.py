@@ -1,0 +1,98 @@
+"""Equations 5 and 6: the types of the known events near an event."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_array
+
+from semtype.arrays import TEXT, Array, list_array
+from semtype.features.credit import share_out
+from semtype.features.labels import label_matrix, log_odds_gain
+from semtype.features.locations import locate
+from semtype.features.memo import derived, remembering
+from semtype.features.terms import Terms, unit_rows
+from semtype.features.view import State
+from semtype.geo.locations import Locations
+from semtype.geo.nearby import nearby_events, nearby_labels
+from semtype.tables import Events
+
+_LOCATION_FIELDS = ("offsets", "lat", "lon", "weight", "photos")
+
+
+@dataclass(eq=False)
+class NearestEvents:
+    """Types of the `k` nearest known locations or, with `sigma_km`, of all within twice that.
+
+    A column a type, as unit rows. Known events with no type are passed over.
+    """
+
+    k: int = 6
+    sigma_km: float | None = None
+    method: str = "meanshift-all"
+    bandwidth_km: float = 2.5
+    name: str = "nearest-events"
+
+    uses_labels = True
+
+    def fit(self, events: Events) -> Self:
+        places = self._locate(events)
+        labels, self._types = label_matrix(events.types)
+        self._rows = np.flatnonzero(labels.any(axis=1) & (np.diff(places.offsets) > 0))
+        self._known, self._labels = places.take(self._rows), labels[self._rows]
+        self._ids = events.ids.take(self._rows).cast(TEXT)
+        return self
+
+    def transform(self, events: Events) -> csr_array:
+        return self._features(self._locate(events), None)
+
+    def fit_transform(self, events: Events) -> csr_array:
+        """Fit, and describe each event by the others: its own locations are left out."""
+        events = remembering(events)
+        self.fit(events)
+        own = np.full(len(events), -1)
+        own[self._rows] = np.arange(len(self._rows))
+        return self._features(self._locate(events), own)
+
+    def column_names(self) -> pa.Array:
+        return self._types
+
+    def explain(self, events: Events, credit: csr_array) -> Terms:
+        """The columns' credit, passed on to the known events that filled them."""
+        weights = nearby_events(self._locate(events), self._known, **self._reach())
+        labels = csr_array(self._labels)
+        types = list_array(labels.indptr, self._types.take(labels.indices))
+        plus, opening, closing, nothing = (pa.scalar(text, TEXT) for text in (" + ", " (", ")", ""))
+        parts = self._ids, opening, pc.binary_join(types, plus), closing
+        return Terms(
+            share_out(credit, weights, labels), pc.binary_join_element_wise(*parts, nothing)
+        )
+
+    def get_state(self) -> State:
+        places = {name: getattr(self._known, name) for name in _LOCATION_FIELDS}
+        return {**places, "labels": self._labels, "types": self._types, "event_ids": self._ids}
+
+    def set_state(self, state: State) -> None:
+        self._known = Locations(**{name: state[name] for name in _LOCATION_FIELDS})
+        self._labels, self._types, self._ids = state["labels"], state["types"], state["event_ids"]
+
+    def _locate(self, events: Events) -> Locations:
+        return derived(events, locate, self.method, self.bandwidth_km)
+
+    def _reach(self) -> dict[str, Any]:
+        return {"k": self.k} if self.sigma_km is None else {"sigma_km": self.sigma_km}
+
+    def _features(self, places: Locations, own: Array | None) -> csr_array:
+        return unit_rows(nearby_labels(places, self._known, self._labels, own, **self._reach()))
+
+
+class NearbyOdds(NearestEvents):
+    """The same neighbours as a gain in each type's log-odds, which grows with their number."""
+
+    def _features(self, places: Locations, own: Array | None) -> csr_array:
+        with_total = np.column_stack([self._labels, np.ones(len(self._labels), bool)])
+        counts = nearby_labels(places, self._known, with_total, own, **self._reach())
+        prior = (self._labels.sum(axis=0) + 0.5) / (len(self._labels) + 1)
+        return csr_array(log_odds_gain(counts[:, :-1], counts[:, -1:], prior, smoothing=1))
