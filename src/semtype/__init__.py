@@ -27,6 +27,7 @@ _EXPORTS = {
     "progress": ["report_progress"],
     "tables": ["Events", "Photos"],
     "threads": ["use_threads"],
+    "workflows.extraction": ["extract_features"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_MODULE_OF)

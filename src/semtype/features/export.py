@@ -1,0 +1,139 @@
+"""Writing features: `.npz` for SciPy, `.h5` in any size, `.svm` for LIBLINEAR, or a long table."""
+
+import zipfile
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from semtype import progress
+from semtype.arrays import TEXT, Array, list_array, row_of_each, text_buffers
+from semtype.errors import InputError
+from semtype.features.extraction import Features
+from semtype.formats.writing import check_table_output, write_table
+from semtype.geo.sums import Rows, stacked
+from semtype.memory import Growing, available_bytes
+from semtype.outputs import PathLike, replacing
+
+_BYTES_AN_ENTRY = {".h5": 0, ".npz": 16}  # of memory while writing
+_BYTES_AN_ENTRY_OF_TEXT = 120
+_PLAIN_NAME_BYTES = 1 << 25
+
+
+def ending_of(path: PathLike | None) -> str:
+    """The ending that picks the format."""
+    return Path(path or "").suffix.lower()
+
+
+def check_features_output(path: PathLike | None, entries: int = 0) -> None:
+    """Refuse an unknown ending, or more entries than that format can be written with."""
+    if ending_of(path) not in (".npz", ".h5", ".svm"):
+        try:
+            check_table_output(path, places=False)
+        except InputError as error:
+            raise InputError(f"{error} Features may also be .npz, .h5 or .svm.") from error
+    needed = entries * _BYTES_AN_ENTRY.get(ending_of(path), _BYTES_AN_ENTRY_OF_TEXT)
+    if needed and needed > available_bytes():
+        raise InputError(
+            f"These features have about {entries:,} values. Writing them in this format takes "
+            f"{needed / 1e9:,.1f} GB of memory, and there is {available_bytes() / 1e9:,.1f} GB. "
+            f"Write a .h5 file, which is streamed ({8e-9 * entries:,.1f} GB on disk)."
+        )
+
+
+def write_features(
+    path: PathLike | None, features: Features, event_ids: pa.Array, classes: Array | None = None
+) -> Array:
+    """Write in the format of the ending, and return how many values each row has.
+
+    `classes` are the whole numbers that begin the lines of a `.svm` file.
+    """
+    names = {"row_names": event_ids, "column_names": features.column_names}
+    if path and ending_of(path) == ".h5":
+        return np.diff(_write_hdf5(path, features, names))
+    rows = stacked(features.pieces)
+    if path and ending_of(path) == ".npz":
+        _write_npz(path, rows, names)
+        return np.diff(rows.offsets)
+
+    matrix = rows.matrix(len(features.column_names))
+    matrix.sort_indices()
+    if path and ending_of(path) == ".svm":
+        _write_svm(path, Rows(matrix.indptr, matrix.indices, matrix.data), classes)
+    else:
+        columns = {
+            "event_id": event_ids.take(row_of_each(matrix.indptr)),
+            "feature": features.column_names.take(matrix.indices),
+            "value": matrix.data,
+        }
+        write_table(pa.table(columns), path)
+    return np.diff(rows.offsets)
+
+
+def _write_npz(path: PathLike, rows: Rows, names: dict[str, pa.Array]) -> None:
+    index = np.int32 if len(rows.columns) < 2**31 else np.int64
+    arrays = {
+        "format": np.array(b"csr"),
+        "_is_array": np.array(True),
+        "shape": np.array([len(strings) for strings in names.values()]),
+        "indptr": rows.offsets.astype(index),
+        "indices": rows.columns,
+        "data": rows.values,
+        **{name: _padded(name, strings) for name, strings in names.items()},
+    }
+    with (
+        replacing(path) as scratch,
+        zipfile.ZipFile(scratch, "w", compresslevel=1) as archive,
+        progress.task(f"Writing {Path(path).name}"),
+    ):
+        for name, array in arrays.items():
+            mostly_padding = name in names and array.nbytes > _PLAIN_NAME_BYTES
+            archive.compression = zipfile.ZIP_DEFLATED if mostly_padding else zipfile.ZIP_STORED
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array)
+
+
+def _padded(name: str, strings: pa.Array) -> Array:
+    """Strings as `np.load` reads them without pickle: each as wide as the longest."""
+    width = pc.max(pc.utf8_length(strings)).as_py() or 1
+    if 4 * width * len(strings) > available_bytes() // 4:
+        raise InputError(
+            f"One of the {len(strings):,} {name.replace('_', ' ')} has {width:,} characters, and "
+            ".npz pads all to the longest. Write a .h5 file."
+        )
+    return np.array(strings.to_pylist(), f"U{width}")
+
+
+def _write_hdf5(path: PathLike, features: Features, names: dict[str, pa.Array]) -> Array:
+    offsets = Growing(np.int64, 0)
+    with replacing(path) as scratch, scratch.open("rb+") as raw, h5py.File(raw, "w") as file:
+        file.attrs["kind"] = np.bytes_("semtype features")
+        growing = {"shape": (0,), "maxshape": (None,), "chunks": (1 << 16,)}
+        columns = file.create_dataset("indices", dtype=np.int32, **growing)
+        values = file.create_dataset("data", dtype=np.float32, **growing)
+        for piece in features.pieces:
+            filled = len(columns)
+            offsets.append(filled + piece.offsets[1:].astype(np.int64))
+            for dataset, more in ((columns, piece.columns), (values, piece.values)):
+                dataset.resize((filled + len(more),))
+                dataset[filled:] = more
+        file["indptr"], file["shape"] = offsets.array(), [len(n) for n in names.values()]
+        for name, strings in names.items():
+            text = pc.replace_substring(strings, "\0", "\ufffd")  # HDF5 ends a string at NUL
+            file.create_dataset(name, data=text.to_numpy(False), dtype=h5py.string_dtype())
+    return offsets.array()
+
+
+def _write_svm(path: PathLike, rows: Rows, classes: Array | None) -> None:
+    def joined(*parts: pa.Array | str) -> pa.Array:
+        texts = [pa.scalar(part, TEXT) if isinstance(part, str) else part for part in parts]
+        return pc.binary_join_element_wise(*(t.cast(TEXT) for t in texts), pa.scalar("", TEXT))
+
+    pairs = joined(" ", pa.array(rows.columns + 1), ":", pa.array(rows.values))
+    entries = pc.binary_join(list_array(rows.offsets, pairs), pa.scalar("", TEXT))
+    labels = np.zeros(len(entries), np.int64) if classes is None else classes
+    offsets, text = text_buffers(joined(pa.array(labels), entries, "\n"))
+    with replacing(path) as scratch:
+        scratch.write_bytes(text[: offsets[-1]].data)

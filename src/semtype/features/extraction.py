@@ -1,0 +1,94 @@
+"""One view of many events, in pieces, so that the whole need not fit in memory."""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from semtype.arrays import Array, frozen
+from semtype.corpus.corpus import Corpus
+from semtype.geo.locations import Locations
+from semtype.geo.sums import Rows
+from semtype.jit import kernel
+from semtype.tables import Events
+from semtype.threads import ordered_map
+
+if TYPE_CHECKING:
+    from semtype.features.bag_of_words import BagOfWords
+    from semtype.features.nearest_events import NearestEvents
+
+_SAMPLE_EVENTS = 100
+_KEPT_ENTRIES = 1 << 26  # up to half a gigabyte is kept from the first pass for the second
+
+
+class Features(NamedTuple):
+    """A row for each event, in consecutive pieces."""
+
+    column_names: pa.Array
+    pieces: Iterable[Rows]
+
+
+def view_features(
+    view: "BagOfWords | NearestEvents", events: Events, known: Events | None
+) -> Features:
+    """A view whose rows fit in memory. Without `known`, the events are their own known events."""
+    matrix = view.fit_transform(events) if known is None else view.fit(known).transform(events)
+    return Features(view.column_names(), [Rows(matrix.indptr, matrix.indices, matrix.data)])
+
+
+def document_features(
+    corpus: Corpus, places: Locations, known: Locations | None, **size: Any
+) -> Features:
+    """The rows of `NearestDocuments`, streamed. `size` is `k` or `sigma_km`.
+
+    A first pass finds the tags near the known events, and a second cuts the rows down to those.
+    """
+    used, entries, kept = np.zeros(corpus.tag_count, bool), 0, []
+    for piece in _pieces(corpus, places if known is None else known, size):
+        used[piece.columns] = True
+        entries += len(piece.columns)
+        if known is None and entries <= _KEPT_ENTRIES:
+            kept.append(piece)
+    tags = np.flatnonzero(used)
+    column_of = np.zeros(corpus.tag_count, np.int32)
+    column_of[tags] = np.arange(1, len(tags) + 1)
+
+    def cut(piece: Rows) -> Rows:
+        count = _cut(*piece, frozen(column_of))
+        return Rows(piece.offsets, piece.columns[:count], piece.values[:count])
+
+    again = known is not None or entries > _KEPT_ENTRIES
+    pieces = _pieces(corpus, places, size) if again else (kept.pop(0) for _ in range(len(kept)))
+    return Features(corpus.tags(tags), ordered_map(cut, pieces))
+
+
+def estimated_entries(corpus: Corpus, places: Locations, **size: Any) -> int:
+    """About how many values `document_features` will give, from a sample of the located events."""
+    located = np.flatnonzero(np.diff(places.offsets))
+    sample = located[:: max(len(located) // _SAMPLE_EVENTS, 1)]
+    entries = sum(len(piece.columns) for piece in _pieces(corpus, places.take(sample), size))
+    return entries * len(located) // max(len(sample), 1)
+
+
+def _pieces(corpus: Corpus, places: Locations, size: dict[str, Any]) -> Iterator[Rows]:
+    points = {"weight": places.weight, "offsets": places.offsets}
+    return corpus.document_pieces(places.lat, places.lon, **points, **size)
+
+
+@kernel
+def _cut(offsets: Array, columns: Array, values: Array, column_of: Array) -> int:
+    """In place: renumber columns (from 1; 0 drops one) and scale rows to unit length again."""
+    start = filled = 0
+    for row in range(1, len(offsets)):
+        square = 0.0
+        for i in range(start, offsets[row]):
+            column = column_of[columns[i]]
+            columns[filled], values[filled] = column - 1, values[i]
+            square += np.float64(values[filled]) ** 2 * (column > 0)
+            filled += column > 0
+        for i in range(offsets[row - 1], filled):
+            values[i] *= 1 / math.sqrt(square)
+        start, offsets[row] = offsets[row], filled
+    return filled
