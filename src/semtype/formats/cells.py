@@ -1,6 +1,7 @@
 """Cells as text, ids and numbers, whatever type the file gave them."""
 
 import html
+import json
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -8,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT, Array, text_buffers
+from semtype.arrays import TEXT, Array, text_buffers, unchunked
 from semtype.formats.formulas import NO_VALUE, unescape
 
 # What stands for no value where a number or a date is expected, in lower case.
@@ -18,7 +19,7 @@ _DEGREES = (
     r"^(?P<degrees>[+-]?\d+(?:\.\d+)?) ?(?:°|o|deg)? ?(?:(?P<minutes>\d+(?:\.\d+)?) ?['′] ?)?"
     r"(?:(?P<seconds>\d+(?:\.\d+)?) ?(?:\"|''|′′) ?)?(?P<side>[nsew]?)$"
 )
-_HTML_TAG = r"(?:</?[a-zA-Z][a-zA-Z0-9]*(?:\s[^<>]*)?/?>\s*)+"
+_HTML_TAG = r" *(?:</?[a-zA-Z][a-zA-Z0-9]*(?:\s[^<>]*)?/?> *)+"
 _ENTITIES = {"&quot;": '"', "&lt;": "<", "&gt;": ">", "&#39;": "'", "&nbsp;": "\xa0"}
 
 
@@ -75,6 +76,17 @@ def to_text(cells: pa.Array, findings: Findings) -> pa.Array:
     cells = cells.cast(TEXT)
     empty = np.diff(text_buffers(cells)[0]) == 0
     return cells if np.count_nonzero(empty) == cells.null_count else without(cells, empty)
+
+
+def plain_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """A column of any type as text. A number that is not finite is null."""
+    cells = unchunked(column)
+    if pa.types.is_floating(cells.type):
+        cells = without(cells, ~mask_of(pc.is_finite(cells)))
+    if pa.types.is_nested(cells.type) or "binary" in str(cells.type):
+        values = cells.to_pylist()
+        return pa.array([v if v is None else json.dumps(v, default=str) for v in values], TEXT)
+    return cells.cast(TEXT)
 
 
 def trimmed(cells: pa.Array) -> pa.Array:

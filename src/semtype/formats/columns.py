@@ -22,7 +22,6 @@ _OTHER_NAMES = {
     "title": "phototitle posttitle eventtitle eventname name",
     "description": "desc caption postbody eventdescription text body",
     "tags": "usertags phototags hashtags keywords taglist tag",
-    "machine_tags": "",
     "accuracy": "geoaccuracy geotagaccuracy locationaccuracy",
     "event_id": "upcomingid upcomingeventid lastfmid clusterid cluster event",
     "types": "semantictypes semantictype eventtypes eventtype type categories category "
@@ -32,8 +31,14 @@ _OTHER_NAMES = {
 }
 NAMES = tuple(_OTHER_NAMES)
 _SPELLINGS = {name: [name.replace("_", ""), *rest.split()] for name, rest in _OTHER_NAMES.items()}
-_KNOWN = {"id", *(spelling for spellings in _SPELLINGS.values() for spelling in spellings)}
+_KNOWN = {
+    "id",
+    "machinetags",
+    *(spelling for spellings in _SPELLINGS.values() for spelling in spellings),
+}
 _JOINABLE = ("tags", "types", "photo_ids", "title", "description", "taken", "uploaded", "event_id")
+
+HEADER_SEARCH_ROWS = 50
 
 Matched = dict[str, list[str]]  # semtype's name -> the file's columns that make it up
 
@@ -116,4 +121,6 @@ def match_columns(
                 clock = spelled.get(f"{dated[1]}time{dated[3] or ''}", []) if dated else []
                 matched[name] = found + clock[:1]
                 break
+    if "tags" not in told and (machine_tags := spelled.get("machinetags")):
+        matched["tags"] = matched.get("tags", []) + machine_tags[:1]
     return {name: matched[name] for name in names if name in matched}

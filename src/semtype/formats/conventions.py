@@ -14,7 +14,7 @@ from semtype.errors import InputError
 from semtype.formats import dates, lists
 from semtype.formats.options import ReadOptions
 
-LISTS = ("tags", "machine_tags", "types", "photo_ids")
+LISTS = ("tags", "types", "photo_ids")
 TIMES = ("taken", "uploaded")
 _CONVINCING_CELLS = 1000
 

@@ -103,17 +103,12 @@ def convert_batch(
     matched: Matched,
     choice: Callable[[str, str], str],
     kept: Mapping[str, pa.Array],
-    filled: tuple[str, ...],
 ) -> Rows:
-    """Convert the matched columns, and add `kept`. A row is bad if one of `filled` is empty."""
+    """Convert the matched columns, and add `kept`."""
     values, counts, places = {}, batch.counts, Counter[str]()
     rejects: dict[int, Reject] = {}
     for name, columns in matched.items():
         values[name], findings = column_of(name, columns, batch, choice)
-        if name in filled:
-            findings.reject(
-                convert.mask_of(values[name].is_null()), f"is empty, and {name} is needed"
-            )
         counts.update(findings.counts)
         for rows, problem in findings.bad:
             shown = zip(*(batch.columns[c].take(rows).to_pylist() for c in columns), strict=True)
@@ -121,9 +116,6 @@ def convert_batch(
                 value = " ".join(str(cell) for cell in cells if cell is not None)[:2000]
                 line = int(batch.lines[row])
                 rejects.setdefault(row, Reject(line, problem, "+".join(columns), value))
-    if "machine_tags" in values:
-        tags = [values.pop(name) for name in ("tags", "machine_tags") if name in values]
-        values["tags"] = joined_lists(tags)
     result = Batch(values | {KEPT + name: cells for name, cells in kept.items()}, batch.lines)
     if rejects:
         result.keep(~np.isin(np.arange(len(batch.lines)), list(rejects)))

@@ -1,7 +1,6 @@
 """CSV and TSV as people save them: any delimiter and line ends, titles, blank and padded rows."""
 
 import csv
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,11 +12,10 @@ from semtype.arrays import TEXT, Array, frozen
 from semtype.errors import InputError
 from semtype.formats import limits, scanning
 from semtype.formats.batches import BATCH_BYTES, BATCH_ROWS, Batch, Part, Reject, Sheet
-from semtype.formats.columns import distinct_names, known_count
+from semtype.formats.columns import HEADER_SEARCH_ROWS, distinct_names, known_count
 from semtype.formats.formulas import unescape
 from semtype.formats.streams import NOT_UTF8, ByteStream, is_utf8
 
-HEADER_SEARCH_ROWS = 50
 _FORMATS = {"\t": "TSV", ",": "CSV", ";": "CSV with semicolons", "|": "CSV with bars"}
 _BATCH_CELLS = 1 << 22
 
@@ -125,7 +123,7 @@ def _batch(
     if problems:
         spans, lines = np.delete(spans, list(problems), 1), np.delete(lines, list(problems))
     columns = {name: scanning.gather_cells(data, spans[slot]) for slot, name in enumerate(names)}
-    return Batch(columns, lines, rejects, Counter())
+    return Batch(columns, lines, rejects)
 
 
 def _excerpt(row: Array) -> str:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from semtype.arrays import TEXT, TEXT_LIST, Array, list_array, list_parts, row_of_each, unchunked
 from semtype.errors import InputError
-from semtype.formats.cells import is_text, mask_of, without
+from semtype.formats.cells import mask_of, plain_text, without
 from semtype.formats.conversion import KEPT
 from semtype.formats.event_types import unified_types
 from semtype.formats.grouping import codes_of
@@ -58,7 +58,7 @@ def read_event_rows(
     """Read rows and group them by event id. Events stay in the order of their first rows."""
     names = tuple(dict.fromkeys([*_IDENTITY, *photo_columns]))
     request = Request(
-        role, names, "event_id", required, (), shared, keep_others=True, headless=open_sed_run
+        role, names, "event_id", required, shared, keep_others=True, headless=open_sed_run
     )
     readings: list[Reading] = []
     tables, lines, files = [], [], []
@@ -123,15 +123,10 @@ def _with_one_type_a_column(tables: list[pa.Table]) -> list[pa.Table]:
     kinds: dict[str, set[pa.DataType]] = {}
     for field in (field for table in tables for field in table.schema):
         kinds.setdefault(field.name, set()).add(field.type)
-
-    def unified(name: str, column: pa.ChunkedArray) -> pa.Array:
-        if len(kinds[name]) == 1 or is_text(column.type):
-            return column
-        if pa.types.is_nested(column.type):
-            return pa.array([cell and str(cell) for cell in column.to_pylist()], TEXT)
-        return column.cast(TEXT)
-
-    return [pa.table({name: unified(name, t[name]) for name in t.column_names}) for t in tables]
+    return [
+        pa.table({n: plain_text(t[n]) if len(kinds[n]) > 1 else t[n] for n in t.column_names})
+        for t in tables
+    ]
 
 
 def _first_filled(cells: pa.Array, event: Array, count: int) -> Array:

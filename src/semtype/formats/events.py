@@ -18,6 +18,7 @@ from semtype.formats.photos import PhotoStream, gathered, photo_names
 from semtype.tables import PHOTO_COLUMNS, Events, Photos, Reading
 
 MISSING_PHOTOS = "photos that the photos file lacks"
+TYPES_NOTE = "types found: "
 _TYPES_SHOWN = 30
 
 _Links = tuple[pa.Table, Array, Array]  # photos, and pairs of an event's number and a photo's
@@ -59,7 +60,9 @@ def read_events(
         readings = [*rows.readings, *photo_readings]
     offsets, photo_rows = links_by_event(event, photo, len(rows.table))
     events = Events(rows.table, Photos(table), offsets, photo_rows, tuple(readings))
-    _summarise(events, rows.readings[-1], len(event) - len(photo_rows))
+    repeats = len(event) - len(photo_rows)
+    rows.readings[-1].counts += {"photos named twice for one event, counted once": repeats}
+    summarise(events, rows.readings[-1])
     return events
 
 
@@ -127,15 +130,15 @@ def _linked_photos(
     return (kept, event, photo), readings
 
 
-def _summarise(events: Events, reading: Reading, repeats: int) -> None:
+def summarise(events: Events, reading: Reading) -> None:
+    """Add to a reading how many events and photos there are, and the types found."""
     counts = type_counts(events.types)
     reading.notes.append(f"{len(events):,} events with {len(events.photos):,} photos")
     if counts:
         shown = [f"{name} ({count:,})" for name, count in counts.most_common(_TYPES_SHOWN)]
         more = f" and {len(counts) - _TYPES_SHOWN:,} more" if len(counts) > _TYPES_SHOWN else ""
-        reading.notes.append(f"types: {', '.join(shown)}{more}")
+        reading.notes.append(f"{TYPES_NOTE}{', '.join(shown)}{more}")
     reading.counts += {
-        "photos named twice for one event, counted once": repeats,
         "events with no photo": int((np.diff(events.offsets) == 0).sum()),
         "events with no type": int((events.types.value_lengths().to_numpy() == 0).sum())
         * bool(counts),

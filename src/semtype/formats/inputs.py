@@ -2,8 +2,9 @@
 
 import io
 import os
+import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -15,10 +16,13 @@ from semtype.formats.columnar import open_frame, open_parquet
 from semtype.formats.delimited import open_delimited
 from semtype.formats.options import ReadOptions
 from semtype.formats.streams import ByteStream, as_utf8, unpacked
+from semtype.formats.yfcc import open_yfcc
 
 Source = Any  # a path, "-", a data frame, or a list of these
 TextOpener = Callable[[ByteStream], Sheet | None]
 
+_XML = re.compile(rb"\s*<[?!A-Za-z]")
+_JSON = re.compile(rb'\s*(jsonFlickrApi\()?(\{\s*["}]|\[\s*[{\[\]])')
 _PACKED_ENDINGS = {".gz", ".bz2", ".xz", ".zst", ".lz4"}
 _TABLE_ENDINGS = {
     ".csv", ".tsv", ".tab", ".txt", ".json", ".jsonl", ".ndjson", ".geojson", ".xml", ".parquet",
@@ -57,19 +61,27 @@ def _is_table(path: Path) -> bool:
 def name_of(entry: Any) -> str:
     """What messages call an input."""
     if not isinstance(entry, Path):
-        return "the data frame"
+        return entry.format if isinstance(entry, Sheet) else "the data frame"
     return "standard input" if str(entry) == "-" else str(entry)
 
 
+def scopes_of(entry: Any) -> list[str]:
+    """The names by which `--column test.lat=y` can mean this input."""
+    return [entry.name, entry.name.partition(".")[0]] if isinstance(entry, Path) else []
+
+
 @contextmanager
-def open_sheet(entry: Any, options: ReadOptions, headless: TextOpener | None) -> Iterator[Sheet]:
+def open_sheet(
+    entry: Any, options: ReadOptions, headless: TextOpener | None, names: Collection[str] = ()
+) -> Iterator[Sheet]:
     """Open an input in the format that its content shows, and report progress as it is read.
 
-    `headless` gets the first look at plain text, for formats that have no header.
+    `headless` gets the first look at plain text. `names` are further names a header may have.
     """
     if not isinstance(entry, Path):
-        yield open_frame(entry)
+        yield entry if isinstance(entry, Sheet) else open_frame(entry)
         return
+    told = [*options.column_names.values(), *names]
     name, regular = name_of(entry), str(entry) != "-" and entry.is_file()
     with ExitStack() as stack:
         file = sys.stdin.buffer if str(entry) == "-" else stack.enter_context(entry.open("rb"))
@@ -82,18 +94,28 @@ def open_sheet(entry: Any, options: ReadOptions, headless: TextOpener | None) ->
 
         if stream.head(8).startswith(b"\x89HDF"):
             raise InputError(f"{name} is an HDF5 file, such as a corpus or a model, not a table.")
+        if stream.head(4) == b"\xd0\xcf\x11\xe0":
+            raise InputError(f"{name} is an old or encrypted workbook. Save it as .xlsx or .csv.")
         if stream.head(4) == b"PAR1":
             sheet = open_parquet(name, whole(), advance)
-        elif stream.head(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        elif stream.head(4) == b"PK\x03\x04":
             from semtype.formats.workbooks import open_workbook
 
-            sheet = open_workbook(name, whole(), options)
+            sheet = open_workbook(name, whole(), options.sheet, told)
         else:
-            sheet = _open_text(as_utf8(stream, options.encoding), options, headless)
+            sheet = _open_text(as_utf8(stream, options.encoding), told, headless)
         sheet.format += f" ({codec})" if codec else ""
         yield sheet
 
 
-def _open_text(stream: ByteStream, options: ReadOptions, headless: TextOpener | None) -> Sheet:
-    sheet = headless(stream) if headless else None
-    return sheet or open_delimited(stream, options.column_names.values())
+def _open_text(stream: ByteStream, told: list[str], headless: TextOpener | None) -> Sheet:
+    if _XML.match(stream.head()):
+        from semtype.formats.xml_photos import open_xml
+
+        return open_xml(stream, told)
+    if _JSON.match(stream.head()):
+        from semtype.formats.json_rows import open_json
+
+        return open_json(stream, told)
+    sheet = open_yfcc(stream) or (headless(stream) if headless else None)
+    return sheet or open_delimited(stream, told)

@@ -18,12 +18,12 @@ Result = TypeVar("Result")
 
 
 def photo_names(columns: Collection[str]) -> tuple[str, ...]:
-    """The columns to look for in a file, to give these. Machine tags may stand apart."""
+    """The columns to look for in a file, to give these. A place needs both its halves."""
     if unknown := set(columns) - set(PHOTO_COLUMNS):
         raise InputError(f"Photos have no {min(unknown)!r}, only {', '.join(PHOTO_COLUMNS)}.")
     place = ("lat", "lon") if {"lat", "lon"} & set(columns) else ()
     names = [name for name in PHOTO_COLUMNS if name in columns or name in place]
-    return (*names, *(["machine_tags"] if "tags" in names else []))
+    return tuple(names)
 
 
 class PhotoStream:
@@ -78,6 +78,13 @@ class PhotoStream:
             table = table.filter(wanted(photos.column(name)))
         for start in range(0, max(len(table), 1), BATCH_ROWS):
             yield Photos(table.slice(start, BATCH_ROWS))
+
+
+def photos_of_replies(replies: Iterable[dict[str, Any]]) -> Photos:
+    """The photos in decoded replies of Flickr's API, to searches and getInfo alike, in order."""
+    from semtype.formats.json_rows import open_documents
+
+    return read_photos(open_documents("Flickr's replies", replies))
 
 
 def gathered(tables: Iterable[pa.Table]) -> pa.Table:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,7 +17,7 @@ from semtype.formats.batches import Batch, Part, Reject, Sheet
 from semtype.formats.columns import Matched, match_columns, told_columns, told_for
 from semtype.formats.conventions import Evidence
 from semtype.formats.conversion import Rows, column_of, convert_batch, prepare
-from semtype.formats.inputs import Source, TextOpener, list_inputs, name_of, open_sheet
+from semtype.formats.inputs import Source, TextOpener, list_inputs, name_of, open_sheet, scopes_of
 from semtype.formats.options import BadRow, ReadOptions
 from semtype.formats.places import check_order
 from semtype.formats.writing import write_table
@@ -40,11 +39,11 @@ class Request:
     names: tuple[str, ...]
     id_name: str  # what a column called just `id` is
     required: tuple[str, ...] = ()
-    filled: tuple[str, ...] = ()  # a row that leaves one of these empty is unreadable
     shared: tuple[str, ...] = ()  # `--column` for these may be meant for another input
     keep_others: bool = False
     select: tuple[str, Callable[[pa.Array], Array]] | None = None  # a column, and rows to keep
-    headless: TextOpener | None = None
+    headless: TextOpener | None = None  # gets the first look at plain text
+    header_names: tuple[str, ...] = ()  # beyond the known ones, to tell a header from a title
 
 
 def read_rows(
@@ -56,11 +55,10 @@ def read_rows(
 ) -> Iterator[Result]:
     """Yield `function(rows)` for each batch in order, at least one an input. Fills `readings`."""
     for entry in list_inputs(source):
-        with open_sheet(entry, options, request.headless) as sheet:
+        with open_sheet(entry, options, request.headless, request.header_names) as sheet:
             reading = Reading(name_of(entry), sheet.format, notes=sheet.notes)
             readings.append(reading)
-            scopes = [request.role, *([entry.name, entry.stem] if isinstance(entry, Path) else [])]
-            told = told_for(options.column_names, scopes)
+            told = told_for(options.column_names, [request.role, *scopes_of(entry)])
             yield from _SheetReader(sheet, request, options, told, reading).map(function)
 
 
@@ -138,13 +136,12 @@ class _SheetReader:
                     f"write events.{name}= or photos.{name}=."
                 )
         pair = ("lat", "lon") if "lat" in matched or "lon" in matched else ()
-        found = {*matched, *(["tags"] if "machine_tags" in matched else [])}
         for name in (*self.request.required, *(n for n in pair if self.told.get(n) != "")):
-            if name not in found:
+            if name not in matched:
                 raise InputError(
                     f"no column {name} was found. {has} Name it with --column {name}=NAME."
                 )
-        if not matched:
+        if self.request.names and not matched:
             raise InputError(
                 f"none of the columns {', '.join(self.request.names)} was found. {has} "
                 "Name them with --column, as in --column tags=NAME."
@@ -198,7 +195,7 @@ class _SheetReader:
                 wanted[rows] = True  # to be reported with the rest
             batch.keep(wanted)
         kept = batch.columns if self.request.keep_others else {}
-        return convert_batch(batch, matched, self._choice, kept, self.request.filled)
+        return convert_batch(batch, matched, self._choice, kept)
 
     def _explain(self, reject: Reject) -> str:
         place = f"{self.reading.source}, {self.sheet.unit} {reject.line:,}"

@@ -2,14 +2,16 @@
 
 import codecs
 import lzma
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from semtype.arrays import Array, text_array
+from semtype.arrays import TEXT, Array, text_array, text_buffers
 from semtype.errors import InputError
 from semtype.formats import limits
 from semtype.formats.batches import BATCH_BYTES
@@ -29,6 +31,7 @@ class ByteStream:
     """Bytes that can be looked at before they are read. `read(size)` is short only at the end."""
 
     closed = False
+    recoded = False  # so an encoding that the text declares no longer holds
 
     def __init__(self, name: str, read: Callable[[int], bytes]) -> None:
         self.name = name
@@ -106,18 +109,35 @@ def as_utf8(stream: ByteStream, encoding: str | None) -> ByteStream:
                 f"{stream.name} is not {encoding} text: {error}. Name another with --encoding."
             ) from error
 
-    return as_utf8(ByteStream(stream.name, read), None)
+    text = as_utf8(ByteStream(stream.name, read), None)
+    text.recoded = True
+    return text
 
 
 def is_utf8(data: Array) -> bool:
     """Whether bytes are valid UTF-8."""
-    return is_valid(text_array(np.array([0, len(data)]), data))
-
-
-def is_valid(cells: pa.Array) -> bool:
-    """Whether every string of an array is valid UTF-8."""
     try:
-        cells.validate(full=True)
+        text_array(np.array([0, len(data)]), data).validate(full=True)
     except pa.ArrowInvalid:
         return False
     return True
+
+
+def repaired(cells: pa.Array, counts: Counter[str]) -> pa.Array:
+    """Strings that escapes have left with broken characters, each of those now U+FFFD."""
+    offsets, data = text_buffers(cells)
+    used = data[offsets[0] : offsets[-1]]
+    if not len(used) or used.max() < 128:
+        return cells
+    if (
+        is_utf8(used)
+        and not (data.take(offsets[:-1], mode="clip") >> 6 == 2)[np.diff(offsets) > 0].any()
+    ):
+        return cells
+    unusual = np.zeros(len(cells), bool)
+    unusual[np.searchsorted(offsets, np.flatnonzero(used > 127) + offsets[0], "right") - 1] = True
+    raw = cells.view(pa.large_binary())
+    before = raw.filter(unusual).to_pylist()
+    after = [text.decode(errors="replace").encode() for text in before]
+    counts["texts with a broken character, now U+FFFD"] += sum(map(bytes.__ne__, before, after))
+    return pc.replace_with_mask(raw, unusual, pa.array(after, raw.type)).view(TEXT)

@@ -4,10 +4,10 @@ import json
 import lzma
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,7 +16,7 @@ from semtype import progress
 from semtype.arrays import TEXT, TEXT_LIST, Array, text_buffers, unchunked
 from semtype.errors import InputError
 from semtype.formats.batches import BATCH_ROWS
-from semtype.formats.cells import holds, mask_of, without
+from semtype.formats.cells import holds, plain_text
 from semtype.formats.formulas import escape
 from semtype.formats.lists import SEPARATORS, is_list, prevailing_separator, separator_evidence
 from semtype.outputs import PathLike, replacing
@@ -51,12 +51,13 @@ def opened_output(path: PathLike | None) -> Iterator[BinaryIO]:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
-    with replacing(path) as scratch, ExitStack() as stack:
-        file: Any = stack.enter_context(scratch.open("wb"))
-        if codec := _CODECS.get(Path(path).suffix.lower()):
-            packer = lzma.open(file, "wb") if codec == "xz" else pa.output_stream(file, codec)
-            file = stack.enter_context(packer)
-        yield file
+    codec = _CODECS.get(Path(path).suffix.lower())
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        if codec is None:
+            yield file
+            return
+        with lzma.open(file, "wb") if codec == "xz" else pa.output_stream(file, codec) as packed:
+            yield cast(BinaryIO, packed)
 
 
 def write_table(table: pa.Table, path: PathLike | None = None) -> None:
@@ -113,7 +114,7 @@ def _list_cells(name: str, column: pa.ChunkedArray) -> pa.Array:
     """Lists as cells that read back the same: `|` between types, a comma between tags and ids."""
     lists = unchunked(column).cast(TEXT_LIST)
     items = lists.flatten()
-    order = ",|;" if name in ("tags", "machine_tags", "photo_ids") else SEPARATORS
+    order = ",|;" if name in ("tags", "photo_ids") else SEPARATORS
     separator = next((mark for mark in order if not holds(items, mark)), None)
     if separator is None:
         return _json_values(lists)
@@ -128,17 +129,6 @@ def _list_cells(name: str, column: pa.ChunkedArray) -> pa.Array:
     return closed if reads_back else _json_values(lists)
 
 
-def _plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """A column as text. A number that is not finite is null."""
-    cells = unchunked(column)
-    if pa.types.is_floating(cells.type):
-        cells = without(cells, ~mask_of(pc.is_finite(cells)))
-    if pa.types.is_nested(cells.type) or "binary" in str(cells.type):
-        values = cells.to_pylist()
-        return pa.array([v if v is None else json.dumps(v, default=str) for v in values], TEXT)
-    return cells.cast(TEXT)
-
-
 def _is_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
 
@@ -146,7 +136,7 @@ def _is_number(kind: pa.DataType) -> bool:
 def _delimited_lines(rows: pa.Table, delimiter: str) -> pa.Array:
     columns = []
     for column in rows.columns:
-        cells = _plain(column)
+        cells = plain_text(column)
         if not _is_number(column.type):
             cells = escape(cells)
             # A semicolon or tab is quoted too, since a spreadsheet may cut cells there.
@@ -164,7 +154,7 @@ def _json_values(column: pa.Array | pa.ChunkedArray) -> pa.Array:
         cells = cells.cast(pa.large_list(cells.type.value_type))
         items = pa.LargeListArray.from_arrays(cells.offsets, _json_values(cells.values))
         return _join(["[", pc.binary_join(items, pa.scalar(", ", TEXT)), "]"])
-    text = _plain(cells)
+    text = plain_text(cells)
     if not _is_number(cells.type) and not pa.types.is_nested(cells.type):
         for code in (92, 34, *_controls_in(text)):
             text = pc.replace_substring(text, chr(code), json.dumps(chr(code))[1:-1])
@@ -186,7 +176,7 @@ def _json_objects(rows: pa.Table) -> pa.Array:
 
 
 def _geojson_features(rows: pa.Table) -> pa.Array:
-    lon, lat = (_plain(rows[name].cast(pa.float64())) for name in ("lon", "lat"))
+    lon, lat = (plain_text(rows[name].cast(pa.float64())) for name in ("lon", "lat"))
     point = _join(['{"type": "Point", "coordinates": [', lon, ", ", lat, "]}"]).fill_null("null")
     others = rows.drop_columns(["lat", "lon"])
     properties = _json_objects(others) if others.num_columns else "{}"
