@@ -27,6 +27,7 @@ _EXPORTS = {
     "progress": ["report_progress"],
     "tables": ["Events", "Photos"],
     "threads": ["use_threads"],
+    "workflows.tagged_events": ["events_from_tags", "split_events"],
     "workflows.extraction": ["extract_features"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
