@@ -170,7 +170,7 @@ def gaussian_rows(workload: Workload) -> Iterator[Row]:
 
 
 def _checked(name: str, work: Callable[[], sparse.csr_array], check: Callable[..., None]) -> Timing:
-    timing, theirs = measure(name, work, runs=5, budget_s=8)
+    timing, theirs = measure(name, work, runs=5, budget_s=3)
     check(theirs, name)
     return timing
 

@@ -28,7 +28,8 @@ def markdown(run: dict[str, Any], rows: Sequence[Row]) -> str:
     speeds = ", ".join(f"{n.replace('_', ' ')} {_size(b)}/s" for n, b in run["bandwidth"].items())
     lines = [f"{_title(run)}, {_size(run['memory_bytes'])}. Measured bandwidth: {speeds}."]
     lines += _table(
-        ["work", "usual peers", "tuned peers", "semtype", "ratio", "target", "to usual", *_OWN_COLUMNS],
+        ["work", "usual peers", "tuned peers", "semtype", "ratio", "target", "to usual",
+         *_OWN_COLUMNS],
         [
             [row.work, _peers(row.usual), _peers(row.tuned), _time(row.ours.seconds),
              f"**{row.ratio:.1f}x**", _verdict(row),
@@ -44,6 +45,8 @@ def markdown(run: dict[str, Any], rows: Sequence[Row]) -> str:
         ["work", "checked", "details"],
         [[row.work, row.agreement, _details(row)] for row in rows if row.agreement or row.details],
     )
+    if run["failed"]:
+        lines += ["", f"Failed: {', '.join(run['failed'])}."]
     return "\n".join(lines) + "\n"
 
 

@@ -5,10 +5,11 @@ python -m benchmarks.run --photos 56660850
 
 import os
 import tempfile
+import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from importlib import import_module
-from itertools import chain, groupby
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +23,7 @@ from benchmarks.workload import Workload
 from semtype.cli.command import command
 from semtype.cli.console import say, show
 from semtype.corpus.corpus import Corpus
+from semtype.errors import SemtypeError
 from semtype.threads import thread_count
 
 # Each is a module with a dictionary ROWS, and also a name for all of its rows.
@@ -85,14 +87,22 @@ def main(
         workload = Workload(Path(folder), photos, corpus)
         run = {"photos": photos, "corpus": "own" if corpus else "synthetic"} | machine.describe()
         run["bandwidth"] = asdict(workload.bandwidth)
-        for _, group in groupby(benchmarks.values(), lambda benchmark: benchmark.__module__):
+        run["failed"] = failed = []
+        for _, group in groupby(benchmarks, lambda name: benchmarks[name].__module__):
             workload.release()
-            for row in chain.from_iterable(benchmark(workload) for benchmark in group):
-                ratio = f", {row.ratio:.1f}x" if row.ratio else ""
-                say(f"{row.work}: {row.ours.seconds:.3g} s{ratio}")
-                done.append(row)
-                write_results(output, run, done)  # a long run that is stopped keeps its rows
+            for name in group:
+                try:
+                    for row in benchmarks[name](workload):
+                        ratio = f", {row.ratio:.1f}x" if row.ratio else ""
+                        say(f"{row.work}: {row.ours.seconds:.3g} s{ratio}")
+                        done.append(row)
+                except Exception:  # a long run keeps its other rows
+                    say(traceback.format_exc())
+                    failed.append(name)
+                write_results(output, run, done)
     show(markdown(run, done))
+    if failed:
+        raise SemtypeError(f"These benchmarks failed, as shown above: {', '.join(failed)}.")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Write a seeded, synthetic, Flickr-shaped corpus and events to go with it.
 
-python tools/write_corpus.py FOLDER --photos 56660850
+python -m tools.write_corpus FOLDER --photos 56660850
 """
 
 from pathlib import Path
