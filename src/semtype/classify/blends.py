@@ -83,7 +83,7 @@ class SharedBlend:
     The weighted sum is then calibrated against the other types' sums.
     """
 
-    weights: Array  # (members x 4), for `_member_inputs`
+    weights: Array  # (members x 3), for `_member_inputs`
     intercepts: Array
     calibration: Array  # for `_calibration_inputs`
 
@@ -94,14 +94,14 @@ class SharedBlend:
         targets, weights, base = data.targets[rows], data.weights[rows], logit(data.prior)
         inputs = [x for opinion in data.opinions for x in _member_inputs(opinion.take(rows))]
         inputs += [np.broadcast_to(base, targets.shape), np.ones(targets.shape)]
-        start = [x for part in parts for x in (part.trust, 0, 0, 0)] + [1, 0]
+        start = [x for part in parts for x in (part.trust, 0, 0)] + [1, 0]
         stacked = np.stack(inputs, dtype=np.float64)
-        shared, own = _regress(stacked, targets, weights, np.array(start), 3.0, 10.0)
+        shared, own = _regress(stacked, targets, weights, np.array(start), 5.0, 10.0)
         sums = np.tensordot(shared, stacked, 1) + own
         start = [1, 0, 0, 0]
         inputs = np.stack(_calibration_inputs(sums))
         calibration, _ = _regress(inputs, targets, weights, np.array(start), 20.0, 1e12)
-        return cls(shared[:-2].reshape(-1, 4), own + shared[-2] * base + shared[-1], calibration)
+        return cls(shared[:-2].reshape(-1, 3), own + shared[-2] * base + shared[-1], calibration)
 
     def probabilities(self, parts: list[Part], opinions: list[Opinion]) -> Array:
         sums = np.tile(self.intercepts, (len(opinions[0].terms), 1))
@@ -124,10 +124,13 @@ def _amount(opinion: Opinion) -> Array:
 
 
 def _member_inputs(opinion: Opinion) -> list[Array]:
-    """Its evidence, also scaled by how much it had, and offsets for having had any."""
+    """Its evidence, also scaled by how much it had, and an offset for having had any.
+
+    Not its intercept, which out of fold betrays how many of a type were held out.
+    """
     present = np.broadcast_to(opinion.terms[:, None] > 0, opinion.evidence.shape)
     evidence = opinion.evidence
-    return [evidence, evidence * _amount(opinion), present * opinion.intercept, present]
+    return [evidence, evidence * _amount(opinion), present]
 
 
 def _calibration_inputs(sums: Array) -> list[Array]:

@@ -62,7 +62,7 @@ def _log_odds(sample: Sample, binary: bool, smoothing: float) -> Array:
 
 def _bayes(sample: Sample) -> Linear:
     prior = sample.prior()
-    return _log_odds(sample, binary=False, smoothing=0.1), np.log(prior / (1 - prior))
+    return _log_odds(sample, binary=False, smoothing=0.3), np.log(prior / (1 - prior))
 
 
 def _logistic(sample: Sample, column: int, cost: float) -> tuple[Array, float]:

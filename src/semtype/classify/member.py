@@ -1,12 +1,14 @@
 """A fitted view with its learner's weights, and what it says about events."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from semtype.arrays import Array
+from semtype.arrays import Array, frozen
 from semtype.classify.recipes import Part
+from semtype.features.terms import count_marked, kernel_rows
 
 
 @dataclass(frozen=True)
@@ -15,7 +17,7 @@ class Opinion:
 
     evidence: Array  # (events x types): the view's rows times the weights
     intercept: Array  # (events x types): out of fold, it differs from event to event
-    terms: Array  # how many of the view's columns each event fills
+    terms: Array  # how many columns each event fills that the member has a weight for
 
     def take(self, rows: Array) -> "Opinion":
         return Opinion(self.evidence[rows], self.intercept[rows], self.terms[rows])
@@ -30,7 +32,13 @@ class Member:
     def opinion(self, rows: csr_array) -> Opinion:
         evidence = rows @ self.weights
         intercept = np.broadcast_to(self.intercept.astype(np.float32), evidence.shape)
-        return Opinion(evidence, intercept, np.diff(rows.indptr))
+        terms = np.empty(len(evidence), np.int64)
+        count_marked(*kernel_rows(rows)[:2], self._weighted, terms)
+        return Opinion(evidence, intercept, terms)
+
+    @cached_property
+    def _weighted(self) -> Array:
+        return frozen(np.abs(self.weights) @ np.ones(len(self.intercept), np.float32) > 0)
 
 
 def has_evidence(opinions: list[Opinion]) -> Array:

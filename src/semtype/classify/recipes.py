@@ -108,7 +108,7 @@ def _built_in(settings: Settings, corpus: Corpus | None) -> list[Part]:
     events = NearestEvents(settings.events_k, settings.events_sigma_km, *locating)
     parts = [
         Part(WORDS, BagOfWords() if paper else WeightedText(), settings.words_learner, 5.0),
-        Part(NEAREST_EVENTS, events, settings.events_learner, 0.3),
+        Part(NEAREST_EVENTS, events, settings.events_learner, 0.2),
     ]
     if corpus is not None:
         reach = settings.documents_k, settings.documents_sigma_km
@@ -119,10 +119,9 @@ def _built_in(settings: Settings, corpus: Corpus | None) -> list[Part]:
         return parts
     return [
         *parts,
-        Part(WORDS, WeightedWords(), "bayes", 0.1),
-        Part(WORDS, TypeNames(), DIRECT, 1.5),
+        Part(WORDS, WeightedWords(), "bayes", 0.3),
+        Part(WORDS, TypeNames(), DIRECT, 2.0),
         Part(NEAREST_EVENTS, NearbyOdds(1, 0.03, *locating, name="events-at-30-m"), DIRECT, 0.3),
-        Part(NEAREST_EVENTS, NearbyOdds(1, 0.4, *locating, name="events-at-400-m"), DIRECT, 0.1),
         Part(CONTEXT, Circumstances(), "weighted-svm", 1.0),
         Part(CONTEXT, Photographers(), "bayes", 0.3),
     ]

@@ -23,7 +23,8 @@ _WORD_LENGTH = {_HAN_AND_KANA: 2, _THAI_LAO_MYANMAR_KHMER: 4}
 _NGRAMS = {
     f"[{_HAN_AND_KANA}{_HANGUL}]": (1, 2, False),
     f"[{_THAI_LAO_MYANMAR_KHMER}]": (2, 3, False),
-    "": (3, 4, True),
+    r"[^\p{Latin}\p{Greek}\p{Cyrillic}\pM\pN]": (3, 4, True),  # scripts that write fewer vowels
+    "": (4, 4, True),
 }
 _UNSPACED = "".join(_WORD_LENGTH)
 _RUNS = re.compile("|".join([*(f"([{script}]+)" for script in _WORD_LENGTH), f"[^{_UNSPACED}]+"]))

@@ -58,6 +58,16 @@ def _count(ids: Array, counts: Array) -> None:
         counts[ids[position]] += 1
 
 
+@kernel
+def count_marked(offsets: Array, columns: Array, marked: Array, counts: Array) -> None:
+    """How many of each row's columns are marked."""
+    for row in range(len(counts)):
+        count = 0
+        for at in range(offsets[row], offsets[row + 1]):
+            count += marked[columns[at]]
+        counts[row] = count
+
+
 def sparse_rows(offsets: Array, columns: Array, values: Array, width: int) -> csr_array:
     """A float32 matrix, with the 32-bit indices that scikit-learn needs wherever they fit."""
     index = np.int32 if len(values) < 2**31 else np.int64

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from semtype.arrays import TEXT, Array, frozen, offsets_of
 from semtype.features.memo import remembering
-from semtype.features.terms import Terms, kernel_rows, sparse_rows
+from semtype.features.terms import Terms, count_marked, kernel_rows, sparse_rows
 from semtype.features.view import State
 from semtype.jit import kernel
 from semtype.tables import Events
@@ -53,7 +53,7 @@ class TfIdfView:
             known = lookup(terms.vocabulary, self._vocabularies[number])
             columns = frozen(np.where(known < 0, -1, known + first_column), np.int32)
             blocks.append((*kernel_rows(terms.matrix), columns, frozen(self._idf[number][known])))
-            _count_known(*blocks[-1][:2], columns, sizes[number])
+            count_marked(*blocks[-1][:2], frozen(known >= 0), sizes[number])
             first_column += len(self._vocabularies[number])
         offsets = offsets_of(sizes.sum(axis=0))
         starts = frozen(offsets[:-1] + sizes.cumsum(axis=0) - sizes)
@@ -97,15 +97,6 @@ class TfIdfView:
     def set_state(self, state: State) -> None:
         self._vocabularies = [state[f"{block}_terms"] for block in self.lengths]
         self._idf = [state[f"{block}_idf"] for block in self.lengths]
-
-
-@kernel
-def _count_known(offsets: Array, terms: Array, column_of: Array, sizes: Array) -> None:
-    for row in range(len(sizes)):
-        size = 0
-        for at in range(offsets[row], offsets[row + 1]):
-            size += column_of[terms[at]] >= 0
-        sizes[row] = size
 
 
 @kernel
