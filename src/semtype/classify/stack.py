@@ -21,7 +21,7 @@ from semtype.classify.settings import NEAREST_DOCUMENTS, NEAREST_EVENTS, WORDS, 
 from semtype.classify.taxonomy import training_events
 from semtype.corpus.corpus import Corpus
 from semtype.errors import InputError
-from semtype.features.labels import label_matrix
+from semtype.features.labels import label_matrix, main_types
 from semtype.features.view import View
 from semtype.outputs import PathLike
 from semtype.tables import Events
@@ -51,7 +51,7 @@ class Lesson:
     def of(cls, events: Events, settings: Settings) -> "Lesson":
         labels, types = label_matrix(events.types)
         if settings.preset == "paper":
-            main = (labels * labels.sum(axis=0)).argmax(axis=1)
+            main = main_types(labels, labels.sum(axis=0))
             targets, weights = np.arange(len(types)) == main[:, None], np.ones(len(events))
             groups = groups_of(len(events), shared_photos(events))
         else:

@@ -16,6 +16,11 @@ def label_matrix(types: pa.Array) -> tuple[Array, pa.Array]:
     return labels, names
 
 
+def main_types(labels: Array, frequency: Array) -> Array:
+    """The column of each event's type that has the highest `frequency`: the paper's one class."""
+    return (labels * frequency).argmax(axis=1)
+
+
 def log_odds_gain(inside: Array, total: Array, prior: Array, smoothing: float) -> Array:
     """How far `inside` cases of `total` move the log-odds of a type away from its `prior`.
 
