@@ -1,0 +1,65 @@
+"""`semtype detect`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from semtype.cli.command import Output, PhotoFiles
+from semtype.cli.finding import DeliveryFlags, find_and_deliver
+from semtype.cli.reading import Reading
+
+
+def detect(
+    *,
+    photos: PhotoFiles,
+    query: Annotated[
+        Path,
+        typer.Option(metavar="FILE.toml", help="The topics, venues and known events to look for."),
+    ],
+    output: Output = None,
+    preset: Annotated[
+        Literal["default", "paper"],
+        typer.Option(help="The method; 'paper' is that of Brenner and Izquierdo (2011)."),
+    ] = "default",
+    delivery: DeliveryFlags,
+    no_schedule: Annotated[
+        bool, typer.Option("--no-schedule", help="Ignore the query's known events.")
+    ] = False,
+    no_generic_terms: Annotated[
+        bool, typer.Option("--no-generic-terms", help="Ignore the topics' terms.")
+    ] = False,
+    no_other_topic: Annotated[
+        bool, typer.Option("--no-other-topic", help="Paper preset: train without other topics.")
+    ] = False,
+    no_outlier_features: Annotated[
+        bool,
+        typer.Option(
+            "--no-outlier-features", help="Paper preset: train without photos geotagged elsewhere."
+        ),
+    ] = False,
+    reading: Reading,
+) -> None:
+    """Find the events at a query's venues, and their photos.
+
+    Writes a row a photo: its event, a score from 0 to 1, and the reason. `semtype fetch query`
+    drafts a query; `semtype discover` needs none.
+    """
+    from semtype.detect.detection import detect_events
+
+    find_and_deliver(
+        lambda: detect_events(
+            photos,
+            query,
+            preset=preset,
+            schedule=not no_schedule,
+            generic_terms=not no_generic_terms,
+            other_topics=not no_other_topic,
+            outlier_features=not no_outlier_features,
+            options=reading,
+        ),
+        [*photos, query],
+        output,
+        delivery,
+        "Detected events",
+    )

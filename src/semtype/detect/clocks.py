@@ -1,0 +1,78 @@
+"""When each photo was taken, and how far its clock can be believed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from semtype.arrays import Array
+from semtype.tables import Photos
+
+# What is known of a time: the hour, only the day, only that it was before the upload, or nothing.
+EXACT, DAY, UPLOAD, UNKNOWN = range(4)
+DAWN_HOUR = 6  # a night belongs to the day before until then
+_DAY_CENTRE_HOUR = 16
+_RESET_YEARS = (1970, 1980)  # no digital photo has these years' first day but by mistake
+
+
+@dataclass(frozen=True, eq=False)
+class Clocks:
+    """Times in hours since 1970. `hours` is the upload where `precision` is UPLOAD."""
+
+    hours: Array
+    precision: Array
+    uploaded: Array  # NaN where unknown
+
+
+def read_clocks(photos: Photos, users: Array) -> Clocks:
+    """Fall back on the upload where a clock was reset to 1 January or runs ahead of it."""
+    dates = photos.values("taken")
+    taken, uploaded = hours_of(dates), hours_of(photos.values("uploaded"))
+    years = dates.astype("M8[Y]")
+    new_year = taken - hours_of(years) < 24
+    reset = new_year & (
+        (uploaded - taken > 300 * 24) | np.isin(years.astype(int) + 1970, _RESET_YEARS)
+    )
+    unusable = np.isnan(taken) | reset | (taken > uploaded + 72)
+
+    # Midnight is a bare date, unless the same person took a photo within the hour.
+    bare = ~unusable & (taken % 24 == 0)
+    near = ~unusable & ~bare & ((taken + 1) % 24 < 2)
+    nights = (users.astype(np.int64) << 32) + np.nan_to_num((taken + 1) // 24).astype(np.int64)
+    bare[bare] = ~np.isin(nights[bare], nights[near])
+
+    precision = np.select([unusable & np.isnan(uploaded), unusable, bare], [UNKNOWN, UPLOAD, DAY])
+    hours = np.where(unusable, np.nan_to_num(uploaded), taken + _DAY_CENTRE_HOUR * bare)
+    return Clocks(hours, precision.astype(np.int8), uploaded)
+
+
+def hours_of(times: Array) -> Array:
+    """Datetimes as hours since 1970; NaN where unknown."""
+    return (times.astype("M8[s]") - np.datetime64(0, "s")) / np.timedelta64(1, "h")
+
+
+def night_of(hours: Array) -> Array:
+    """The day, counted from 1970, whose night these times belong to."""
+    return ((hours - DAWN_HOUR) // 24).astype(np.int64)
+
+
+def hour_of_day(hours: Array) -> Array:
+    """The hour, from 0 to 23."""
+    return np.floor(hours).astype(np.int64) % 24
+
+
+def daily_profile(weights_by_hour: Array) -> Array:
+    """Counts for the 24 hours (the last axis), smoothed into shares that sum to 1."""
+    apart = (np.arange(24)[:, None] - np.arange(24) + 12) % 24 - 12
+    smooth = weights_by_hour @ np.exp(-(apart**2) / 2)
+    return smooth / smooth.sum(axis=-1, keepdims=True)
+
+
+def hourly_rate(hours: Array, precision: Array, weights: Array) -> Array:
+    """How much weight falls in an hour like each one's: at that time of day, in that month."""
+    order = np.argsort(hours, kind="stable")
+    ordered, total = hours[order], np.append(0, np.cumsum(weights[order]))
+    first, last = ordered.searchsorted(hours - 360), ordered.searchsorted(hours + 360, "right")
+    days = np.maximum(ordered[last - 1] - ordered[first], 7 * 24) / 24
+    exact, hour = precision == EXACT, hour_of_day(hours)
+    profile = daily_profile(np.bincount(hour[exact], weights[exact], 24) + 2 * weights.mean())
+    return (total[last] - total[first]) / days * np.where(exact, profile[hour], 1 / 24)
