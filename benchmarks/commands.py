@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from benchmarks.agreement import same_rows, tied_at_k
@@ -21,6 +22,7 @@ from semtype.features.locations import locate
 from semtype.geo.sphere import unit_vectors
 from semtype.synthetic.files import write_corpus, write_events, write_rows
 from semtype.tables import Events
+from semtype.text.vocabulary import lookup
 from semtype.threads import thread_count
 
 _INDEX_ROWS = 8_000_000
@@ -41,7 +43,7 @@ def features_rows(workload: Workload) -> Iterator[Row]:
     events, output = workload.located_events, workload.folder / "features.npz"
     command = features_command(workload, events, output)
     ours = measure_process("semtype", command, runs=5, budget_s=30)
-    found = sparse.load_npz(output)
+    found = _on_all_tags(output, workload.corpus)
 
     # The peers get each event's heaviest location; an event with several is not compared.
     places = locate(events)
@@ -55,7 +57,7 @@ def features_rows(workload: Workload) -> Iterator[Row]:
         peers[style] = measure_process(name, script)
         same_rows(found, sparse.load_npz(files[2]), name, open_rows=open_rows, neighbours=K)
         files[0].unlink()
-    moved = sum(path.stat().st_size for path in workload.folder.glob("*.tsv"))
+    moved = sum((workload.folder / name).stat().st_size for name in ("events.tsv", "photos.tsv"))
     yield Row(
         f"`semtype features`, whole process, {len(events):,} located events",
         ours,
@@ -69,6 +71,15 @@ def features_rows(workload: Workload) -> Iterator[Row]:
             "tuned peer's private GB": peers["tuned"].private_bytes / 1e9,
         },
     )
+
+
+def _on_all_tags(path: Path, corpus: Corpus) -> sparse.csr_array:
+    """Saved features, whose columns are the tags found, with a column for each of the corpus's."""
+    saved = sparse.load_npz(path)
+    with np.load(path) as arrays:
+        columns = lookup(pa.array(arrays["column_names"]), corpus.vocabulary)
+    parts = saved.data, columns[saved.indices], saved.indptr
+    return sparse.csr_array(parts, shape=(saved.shape[0], corpus.tag_count))
 
 
 def _pickle_for_peers(workload: Workload, queries: Array) -> Array:

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -17,6 +18,8 @@ from semtype import progress
 from semtype.threads import thread_count
 
 Result = TypeVar("Result")
+
+most_runs = ContextVar("most_runs", default=10)  # caps every timing's `runs`
 
 _SAMPLE_INTERVAL_S = 0.02
 
@@ -94,7 +97,7 @@ def measure(
                 start = time.perf_counter()
                 result = work()
                 times.append(time.perf_counter() - start)
-            if len(times) == runs or sum(times) > budget_s:
+            if len(times) == min(runs, most_runs.get()) or sum(times) > budget_s:
                 break
             del result
     added = max(peaks[0] - start_resident, 0), max(peaks[1] - start_private, 0)
@@ -113,7 +116,7 @@ def measure_process(
     times: list[float] = []
     resident = private = 0
     with progress.task(f"Timing {name}"):
-        while len(times) < runs and sum(times) <= budget_s:
+        while len(times) < min(runs, most_runs.get()) and sum(times) <= budget_s:
             before()
             with tempfile.TemporaryFile("w+") as log:
                 start = time.perf_counter()

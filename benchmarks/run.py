@@ -17,7 +17,7 @@ import typer
 from threadpoolctl import threadpool_limits
 
 from benchmarks import machine
-from benchmarks.harness import Row
+from benchmarks.harness import Row, most_runs
 from benchmarks.results import markdown, write_results
 from benchmarks.workload import Workload
 from semtype.cli.command import command
@@ -63,6 +63,10 @@ def main(
             f"a group ({', '.join(GROUPS)}), or all."
         ),
     ] = "table",
+    runs: Annotated[
+        int,
+        typer.Option(min=1, help="Take the best of at most this many. The first may compile."),
+    ] = most_runs.get(),
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="Gets results.json, .md and .png.")
     ] = Path(".benchmarks"),
@@ -79,6 +83,7 @@ def main(
         photos = len(Corpus.open(corpus))
     output.mkdir(parents=True, exist_ok=True)
     os.environ["POLARS_MAX_THREADS"] = str(thread_count())
+    most_runs.set(runs)
     done: list[Row] = []
     with (
         tempfile.TemporaryDirectory(dir=scratch or output) as folder,

@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Iterator
 
-import numpy as np
+from scipy import sparse
 
 from benchmarks.commands import features_command
 from benchmarks.harness import Row, measure, measure_process, require
@@ -51,7 +51,7 @@ def cold_rows(workload: Workload) -> Iterator[Row]:
     workload.release()
     work, size = f"`semtype features`, {len(events):,} events", path.stat().st_size
     yield Row(f"{work}, warm cache", measure_process("semtype", command, budget_s=30))
-    expected = np.load(output)["data"]
+    expected = sparse.load_npz(output)
     yield Row(
         f"{work}, cold cache",
         measure_process("semtype", command, before=lambda: evict(path)),
@@ -60,7 +60,7 @@ def cold_rows(workload: Workload) -> Iterator[Row]:
 
     limited = [sys.executable, "-c", _LIMITED, _MEMORY_LIMIT_BYTES, *command]
     timing = measure_process("semtype", limited, before=lambda: evict(path))
-    require(np.array_equal(np.load(output)["data"], expected), "the limit changed the features")
+    require(not (sparse.load_npz(output) != expected).nnz, "the limit changed the features")
     yield Row(
         f"{work}, cold cache, {_MEMORY_LIMIT_BYTES / 1e9:g} GB allowed",
         timing,

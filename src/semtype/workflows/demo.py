@@ -1,0 +1,154 @@
+"""The whole chain on a small synthetic sample: index, evaluate, train, find, type and score."""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+
+from semtype.classify.evaluation import evaluate
+from semtype.classify.model import Model
+from semtype.classify.results import Evaluation
+from semtype.classify.settings import Settings
+from semtype.classify.stack import train
+from semtype.corpus.corpus import Corpus
+from semtype.detect.detection import detect_events
+from semtype.detect.discovery import discover
+from semtype.detect.found import FoundEvents
+from semtype.errors import InputError, SemtypeError, require_extra
+from semtype.formats.query import write_query
+from semtype.formats.writing import write_table
+from semtype.measures.clustering import Scores, score
+from semtype.outputs import check_outputs, replacing
+from semtype.synthetic.collection import Collection, make_collection
+from semtype.synthetic.corpus import corpus_batches
+from semtype.synthetic.events import make_events
+from semtype.synthetic.files import write_events, write_rows
+from semtype.synthetic.world import make_world
+from semtype.tables import Events
+from semtype.workflows.finding import summarise
+
+FILES = (
+    "corpus.tsv", "corpus.h5", "train.tsv", "test.tsv", "photos.tsv", "model.h5", "collection.tsv",
+    "query.toml", "truth.csv", "truth-all.csv", "detected.csv", "discovered.csv", "report.html",
+)  # fmt: skip
+_RECORD = ".semtype-demo.json"  # the digest of each file that the demo wrote
+_TRAIN_EVENTS, _TEST_EVENTS = 2_000, 500
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """Events found in the collection, a typed row for each, and their scores."""
+
+    events: FoundEvents
+    summary: pa.Table
+    scores: Scores
+
+
+@dataclass(frozen=True, eq=False)
+class Demo:
+    """The sample, and what each step made of it."""
+
+    corpus_photos: pa.Table
+    corpus: Corpus
+    events: Events
+    evaluation: Evaluation
+    model: Model
+    collection: Collection
+    detected: Finding
+    discovered: Finding
+
+
+def run_demo() -> Demo:
+    """Run every step with its default settings. Leaves no file behind."""
+    world = make_world(cities=5, spots=400, words=20_000)
+    corpus_photos = pa.Table.from_batches(corpus_batches(world, 30_000, dirty_share=0.1))
+    path = Path(tempfile.gettempdir()) / f"semtype-demo-{os.urandom(8).hex()}.h5"
+    corpus = Corpus.build(corpus_photos, path)
+    with suppress(PermissionError):  # Windows cannot remove a file that is mapped
+        path.unlink()
+
+    events = make_events(world, _TRAIN_EVENTS + _TEST_EVENTS, most_photos=50)
+    evaluation = evaluate(events[:_TRAIN_EVENTS], events[_TRAIN_EVENTS:], corpus=corpus)
+    model = train(events[:_TRAIN_EVENTS], Settings.of("default"), corpus)
+
+    collection = make_collection(world, 10_000)
+    detected, discovered = (
+        Finding(found, summarise(found, model), score(found.assignments, truth))
+        for found, truth in (
+            (detect_events(collection.photos, collection.query), collection.truth),
+            (discover(collection.photos), collection.all_events),
+        )
+    )
+    return Demo(corpus_photos, corpus, events, evaluation, model, collection, detected, discovered)
+
+
+def check_folder(folder: Path) -> None:
+    """Make the folder, and refuse it if keeping the demo there would lose anything."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a folder for the demo.")
+    folder.mkdir(parents=True, exist_ok=True)
+    check_outputs(folder / name for name in FILES)
+    record = _read_record(folder)
+    present = [name for name in FILES if (folder / name).exists()]
+    if theirs := [name for name in present if record.get(name) != _digest(folder / name)]:
+        raise InputError(
+            f"The demo would overwrite files in {folder} that it did not write, or that have "
+            f"changed since: {', '.join(theirs)}. Move them, or name another folder."
+        )
+
+
+def keep_demo(demo: Demo, folder: Path) -> list[str]:
+    """Write the sample and the results as files that the commands take. Returns their names."""
+    check_folder(folder)
+    events, collection = demo.events, demo.collection
+    writers: dict[str, Callable[[Path], object]] = {
+        "corpus.tsv": partial(write_rows, table=demo.corpus_photos),
+        "corpus.h5": partial(Corpus.build, demo.corpus_photos),
+        "train.tsv": partial(write_events, events=events[:_TRAIN_EVENTS]),
+        "test.tsv": partial(write_events, events=events[_TRAIN_EVENTS:]),
+        "photos.tsv": partial(write_table, events.photos.table),
+        "model.h5": demo.model.save,
+        "collection.tsv": partial(write_table, collection.photos.table),
+        "query.toml": partial(write_query, collection.query, comment="A synthetic query."),
+        "truth.csv": partial(write_table, collection.truth),
+        "truth-all.csv": partial(write_table, collection.all_events),
+        "detected.csv": partial(write_table, demo.detected.events.assignments),
+        "discovered.csv": partial(write_table, demo.discovered.events.assignments),
+    }
+    with suppress(SemtypeError):
+        require_extra("report", "The report")
+        writers["report.html"] = partial(_write_report, demo)
+    record = _read_record(folder)
+    for name, write in writers.items():
+        write(folder / name)
+        record[name] = _digest(folder / name)
+        with replacing(folder / _RECORD) as scratch:  # each time, so a stopped run can be rerun
+            scratch.write_text(json.dumps(record, indent=1))
+    return list(writers)
+
+
+def _write_report(demo: Demo, path: Path) -> None:
+    from semtype.report.pages import write_events_report
+
+    found, title = demo.discovered.events, "Events discovered in a synthetic collection"
+    predictions = demo.model.predict(found, explain=True).table
+    write_events_report(path, found, title=title, predictions=predictions)
+
+
+def _read_record(folder: Path) -> dict[str, str]:
+    try:
+        return dict(json.loads((folder / _RECORD).read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return {}
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
