@@ -37,7 +37,7 @@ def clock(monkeypatch):
 
 @pytest.fixture
 def serve(clock):
-    """`serve(answer)` starts a server. `answer(request)` gives a body, or (status, body[, headers]).
+    """Start a server, whose `answer(request)` gives a body or (status, body[, headers]).
 
     The server's `requests` lists what it was asked; replies put in `faults` are sent first.
     """

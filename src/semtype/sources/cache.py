@@ -17,6 +17,7 @@ class Cache:
 
     def __init__(self, path: PathLike | None = None, max_age_s: float = math.inf) -> None:
         self._path = path
+        self._untouched = path is not None and not Path(path).exists()
         if path is not None:
             Path(path).parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -27,11 +28,8 @@ class Cache:
             self._run("CREATE TABLE IF NOT EXISTS replies (request PRIMARY KEY, stored, reply)")
             self._run("DELETE FROM replies WHERE stored <= ?", time.time() - max_age_s)
         except SemtypeError:
-            self.close()
+            self._database.close()
             raise
-
-    def __len__(self) -> int:
-        return self._run("SELECT count(*) FROM replies")[0]
 
     def __contains__(self, request: str) -> bool:
         return bool(self._run("SELECT 1 FROM replies WHERE request = ?", _digest(request)))
@@ -43,9 +41,13 @@ class Cache:
     def put(self, request: str, reply: str) -> None:
         values = _digest(request), time.time(), zlib.compress(reply.encode())
         self._run("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", *values)
+        self._untouched = False
 
     def close(self) -> None:
+        """Close the file, and remove it if this made it and put nothing in."""
         self._database.close()
+        if self._path is not None and self._untouched:
+            Path(self._path).unlink(missing_ok=True)
 
     def _run(self, statement: str, *values: object) -> Any:
         try:

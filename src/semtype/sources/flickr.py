@@ -121,7 +121,9 @@ def _read_photo(reply: Reply) -> Reply | None:
     if reply["stat"] == "fail" and int(reply["code"]) in _GONE:
         return None
     _check(reply)
-    return reply["photo"]
+    # A search gives tags only in their normal form. So must this, or one tag would have two.
+    tags = (reply["photo"].get("tags") or {}).get("tag") or []
+    return reply["photo"] | {"tags": " ".join(str(tag["_content"]) for tag in tags)}
 
 
 def _check(reply: Reply) -> None:

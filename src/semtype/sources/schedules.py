@@ -1,0 +1,152 @@
+"""The user's own schedules, from iCalendar files and tables, as part of a draft."""
+
+import datetime as dt
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from semtype.errors import InputError
+from semtype.formats.columns import plain
+from semtype.formats.options import ReadOptions
+from semtype.formats.plain import parse_times, read_text_table
+from semtype.query import ScheduledEvent, Venue
+from semtype.sources.calendars import read_calendar
+from semtype.sources.draft import Draft
+from semtype.sources.names import distinct, is_among, name_words
+from semtype.sources.wikidata import Point
+
+_HEADERS = {
+    "date": "date day start startdate begin dtstart",
+    "time": "time starttime kickoff doors",
+    "end": "end enddate dtend",
+    "end_time": "endtime",
+    "venue": "venue location place stadium ground",
+    "title": "title summary event name subject",
+    "terms": "terms artists performers teams",
+    "topic": "topic",
+    "city": "city",
+    "lat": "lat latitude",
+    "lon": "lon lng long longitude",
+}
+_NAME_OF = {header: name for name, headers in _HEADERS.items() for header in headers.split()}
+_CLOCK = re.compile(r"(\d\d?)(?:[:.h](\d\d)(?::\d\d)?)? ?(?:([ap])\.?m\.?|h)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An event, with what its row says of its venue."""
+
+    event: ScheduledEvent
+    point: Point | None = None
+    topic: str | None = None
+    city: str | None = None
+
+
+def read_schedule(
+    path: Path, draft: Draft, venue: str | None, timezone: str | None, options: ReadOptions | None
+) -> Iterator[Entry]:
+    """The entries that fall on the draft's days. `venue` stands in where one names none."""
+    if path.suffix.lower() in (".ics", ".ical"):
+        events = read_calendar(path, draft.start, draft.end, timezone, draft.counts)
+        entries = [Entry(event, point) for event, point in events]
+    else:
+        entries = _read_table(path, options)
+    for entry in entries:
+        event = entry.event
+        if not draft.touches(event):
+            draft.counts["schedule entries outside the days"] += 1
+        elif name := event.venue or venue:
+            yield replace(entry, event=replace(event, venue=name))
+        else:
+            raise InputError(f"{path}: {event.title!r} on {event.date} has no venue. Give --venue.")
+
+
+def add_schedule(draft: Draft, entries: list[Entry], topic: str, city: str | None) -> None:
+    """Add each entry to the venue that it names, which is added too if the draft lacks it."""
+    places: dict[tuple[tuple[str, ...], str | None], list[Entry]] = {}
+    for entry in entries:
+        places.setdefault((name_words(entry.event.venue), entry.city), []).append(entry)
+    for group in places.values():
+        location, where = group[0].event.venue, group[0].city
+        short = location.split(",")[0].strip() or location  # a calendar adds the address
+        lat, lon = next((entry.point for entry in group if entry.point), (None, None))
+        known = (
+            venue
+            for venue in draft.venues.values()
+            if any(is_among(name, [venue.name, *venue.aliases]) for name in (location, short))
+            and (not where or not venue.city or is_among(where, [venue.city]))
+            and (lat is None or venue.lat is None or abs(venue.lat - lat) < 0.01)
+        )
+        if venue := next(known, None):
+            name = venue.name
+            if venue.lat is None:
+                draft.venues[name] = replace(venue, lat=lat, lon=lon)
+        else:
+            own_topic = next((entry.topic for entry in group if entry.topic), topic)
+            name = draft.add_venue(Venue(short, own_topic, city=where or city, lat=lat, lon=lon))
+        draft.add_events(replace(entry.event, venue=name) for entry in group)
+
+
+def _read_table(path: Path, options: ReadOptions | None) -> list[Entry]:
+    chosen = options.column_names if options else {}
+    options = (
+        replace(options, column_names={}) if options else None
+    )  # they name ours, not a photo's
+    table, lines = read_text_table(path, [*_NAME_OF, *map(plain, chosen.values())], options)
+    headers = {_NAME_OF[plain(h)]: h for h in reversed(table.column_names) if plain(h) in _NAME_OF}
+    for name, header in chosen.items():
+        if name not in _HEADERS or header not in table.column_names:
+            raise InputError(
+                f"--column {name}={header} does not fit {path}. A schedule's columns are "
+                f"{', '.join(_HEADERS)}; the file has {', '.join(table.column_names)}."
+            )
+        headers[name] = header
+    if "date" not in headers:
+        raise InputError(f"{path} has no date column. Name it with --column date=NAME.")
+    columns = {name: table[header].to_pylist() for name, header in headers.items()}
+    if "end" in columns and all(_CLOCK.fullmatch(c.strip()) for c in columns["end"] if c):
+        columns.setdefault("end_time", columns.pop("end"))
+    for name in {"date", "end"} & columns.keys():
+        try:
+            columns[name] = parse_times(table[headers[name]], options).to_pylist()
+        except InputError as error:
+            raise InputError(f"{path}, column {headers[name]}: {error}") from error
+    entries = []
+    for number, line in enumerate(lines):
+        try:
+            entries.append(_entry({name: cells[number] for name, cells in columns.items()}))
+        except ValueError as error:
+            raise InputError(f"{path}, line {line}: {error}") from error
+    return entries
+
+
+def _entry(row: dict[str, Any]) -> Entry:
+    row = {name: cell.strip() if isinstance(cell, str) else cell for name, cell in row.items()}
+    start, last, closing = row["date"], row.get("end"), _clock(row.get("end_time"))
+    if start is None:
+        raise ValueError("it has no date.")
+    time = _clock(row.get("time")) or (start.time() if start.time() != dt.time.min else None)
+    end = closing
+    if last and closing:
+        end = dt.datetime.combine(last, closing)
+    elif last:
+        end = last if last.time() != dt.time.min else last.date()
+    cell = row.get("terms") or ""
+    terms = distinct(map(str.strip, re.split("[|;]" if re.search("[|;]", cell) else ",", cell)))
+    title, point = row.get("title") or "", None
+    if row.get("lat") and row.get("lon"):
+        point = float(row["lat"].replace(",", ".")), float(row["lon"].replace(",", "."))
+    event = ScheduledEvent(row.get("venue") or "", start.date(), time, end, title, terms)
+    return Entry(event, point, row.get("topic") or None, row.get("city") or None)
+
+
+def _clock(cell: str | None) -> dt.time | None:
+    if not cell:
+        return None
+    if match := _CLOCK.fullmatch(cell):
+        hour, minute, half = int(match[1]), int(match[2] or 0), (match[3] or "").lower()
+        if hour <= (12 if half else 24) and minute < 60:
+            return dt.time(hour % 12 + 12 * (half == "p") if half else hour % 24, minute)
+    raise ValueError(f"{cell!r} is not a time like 20:45.")

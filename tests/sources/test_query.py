@@ -1,0 +1,217 @@
+import datetime as dt
+import json
+from collections import Counter
+from types import SimpleNamespace
+
+import pytest
+
+from semtype.formats.query import read_query
+from semtype.query import ScheduledEvent
+from tests.sources import mock_wikidata
+from tests.sources.mock_musicbrainz import AWKWARD, PARADISO, MusicBrainz, make_show
+
+SEASON = ["--start", "2013-08-01", "--end", "2014-05-31"]
+MAY = ["--start", "2009-05-01", "--end", "2009-05-31"]
+
+
+@pytest.fixture
+def mocks(serve, monkeypatch):
+    files = {}
+    servers = {
+        "WIKIDATA_SPARQL": serve(mock_wikidata.sparql),
+        "WIKIDATA_API": serve(mock_wikidata.search),
+        "MUSICBRAINZ": serve(MusicBrainz([])),
+        "OPENFOOTBALL": serve(lambda request: files.get(request.path, (404, "404: Not Found"))),
+    }
+    for name, server in servers.items():
+        monkeypatch.setenv(f"SEMTYPE_{name}_URL", server.url)
+    return SimpleNamespace(
+        files=files, all=servers.values(), **{n.lower(): s for n, s in servers.items()}
+    )
+
+
+@pytest.fixture
+def fetch(cli, mocks, tmp_path):
+    """Run the command, and read its file as `detect` would."""
+
+    def run(*arguments):
+        result = cli("fetch", "query", *arguments, "-o", tmp_path / "query.toml")
+        return read_query(tmp_path / "query.toml"), result.stderr
+
+    return run
+
+
+def test_stadiums_are_those_that_the_clubs_used_then(fetch):
+    query, said = fetch(*MAY, "--football", "Barcelona", "--football", "Q11")
+    nou, olimpic, olimpico = query.venues
+    assert (nou.name, nou.aliases, nou.lat, nou.lon) == ("Camp Nou", ("Nou Camp",), 41.3809, 2.1228)
+    assert (nou.city, nou.district, nou.region) == ("Barcelona", "Les Corts", "Catalonia")
+    assert nou.terms == ("FC Barcelona", "Barça", "Barcelona")
+    assert (olimpic.name, olimpic.terms) == ("Estadi Olímpic", ("RCD Espanyol",))
+    assert (olimpico.lat, olimpico.district, olimpico.region) == (41.9341, None, "Lazio")
+    assert olimpico.terms == ("S.S. Lazio", "A.S. Roma", "Giallorossi")
+    (topic,) = query.topics
+    assert set(topic.terms) == {
+        "soccer",
+        "association football",
+        "fútbol",
+        "calcio",
+        "stadium",
+        "estadi",
+    }
+    assert "Barcelona is taken to be Q10" in said
+    assert "no home match for Rome" in said
+
+
+def test_small_grounds_and_more_languages_can_be_asked_for(fetch):
+    query, said = fetch(*MAY, "--football", "Barcelona", "--min-seats", 10_000, "--language", "ja")
+    assert "カンプ・ノウ" in query.venues[0].aliases
+    assert "Mini Estadi (soccer): 0 events; no coordinates" in said
+
+
+def test_a_real_season(fetch, mocks, data):
+    for league in ("es.1", "it.1", "uefa.cl"):
+        file = data / f"services/openfootball_2013-14_{league}.json"
+        mocks.files[f"/2013-14/{league}.json"] = file.read_bytes()
+    query, said = fetch(*SEASON, "--football", "Barcelona", "--football", "Rome")
+    # A league of twenty has 19 home matches; Barcelona played five more in Europe.
+    matches = Counter(event.venue for event in query.events)
+    assert matches == {"Camp Nou": 19 + 5, "Cornellà-El Prat": 19, "Stadio Olimpico": 2 * 19}
+    assert query.events[0] == ScheduledEvent(
+        "Camp Nou", dt.date(2013, 8, 18), dt.time(19), None, "FC Barcelona v Levante UD",
+        ("FC Barcelona", "Levante UD"),
+    )  # fmt: skip
+    assert "Lazio Roma is taken to be S.S. Lazio" in said
+
+
+def test_matches_that_cannot_be_placed_are_left_out_and_said(fetch, mocks):
+    def match(day, home="FC Barcelona (ESP)", **more):
+        return {"date": f"2014-05-{day:02}", "team1": home, "team2": "Guests", "score": {}, **more}
+
+    matches = [match(1, time="9:30"), match(2, status="postponed"), match(3, round="Final")]
+    matches += [match(4, "FC Barcelona B"), match(5, round="Semi-final", status="abandoned")]
+    mocks.files["/2013-14/es.cup.json"] = json.dumps({"matches": matches})
+    query, said = fetch(*SEASON, "--football", "Barcelona", "--league", "es.cup")
+    assert [(e.date.day, e.time) for e in query.events] == [(1, dt.time(9, 30)), (5, None)]
+    assert "postponed or awarded: 1" in said
+    assert "a final, whose ground is unknown: FC Barcelona v Guests, 2014-05-03" in said
+
+
+def test_shows_are_paged_at_the_allowed_pace(fetch, mocks):
+    days = [dt.date(2008, 11, 1) + dt.timedelta(days=n) for n in range(260)]
+    shows = [make_show(f"Night {day}", str(day), "Band", time="20:30") for day in days]
+    shows += [make_show("Off", "2009-05-09", cancelled=True), make_show("Vague", "2009-05")]
+    mocks.musicbrainz.answer.shows = [*shows, make_show("Undated", None)]
+    mocks.musicbrainz.faults.append((503, {"error": "busy"}))
+    query, said = fetch(*MAY, "--music", "paradiso, Amsterdam")
+    (venue,) = query.venues
+    assert (venue.name, venue.lat, venue.lon, venue.radius_km) == ("Paradiso", 52.3622, 4.8839, 0.1)
+    assert (venue.aliases, venue.district) == (("Poptempel",), "Centrum")
+    assert query.topics[0].terms == ("music", "concert", "optreden")
+    assert [event.date.day for event in query.events] == list(range(1, 32))
+    assert {(event.time, event.terms) for event in query.events} == {(dt.time(20, 30), ("Band",))}
+    assert "without a full date left out: 2" in said
+    assert mocks.musicbrainz.answer.throttled == 0
+
+
+def test_a_festival_becomes_an_event_a_day(fetch, mocks):
+    mocks.musicbrainz.answer.shows = [
+        make_show("Fest", "2009-05-01", end="2009-05-03"),
+        make_show("Day 1, small stage", "2009-05-01", "A", time="14:00"),
+        make_show("Day 1, main stage", "2009-05-01", "B", time="22:00"),
+        make_show("Weekend", "2009-05-30", "C", end="2009-06-01"),
+    ]
+    query, _ = fetch(*MAY, "--music", PARADISO)
+    assert [(e.date.day, e.time, e.end, set(e.terms)) for e in query.events] == [
+        (1, None, None, {"A", "B", "Fest"}),
+        (2, None, None, {"Fest"}),
+        (3, None, None, {"Fest"}),
+        (30, None, dt.date(2009, 6, 1), {"C"}),
+    ]
+
+
+def test_typed_names_stay_text(fetch, cli, mocks):
+    query, said = fetch(*MAY, "--music", AWKWARD)
+    assert query.venues[0].name == AWKWARD
+    assert "no coordinates" in said
+    name = 'Rome" } UNION { ?item ?p ?o'
+    assert "knows no city" in cli("fetch", "query", *MAY, "--football", name, status=1).stderr
+    assert mocks.wikidata_api.requests[-1].query["search"] == name
+    assert not any("Rome" in request.query["query"] for request in mocks.wikidata_sparql.requests)
+
+
+def test_a_rerun_asks_nothing_and_writes_the_same(cli, mocks):
+    arguments = ["fetch", "query", *SEASON, "--football", "Rome", "--music", "Paradiso, Amsterdam"]
+    mocks.wikidata_sparql.faults.append((429, "Too many", {"Retry-After": "30"}))
+    mocks.wikidata_api.faults.append({"error": {"code": "maxlag"}})
+    first = cli(*arguments).stdout
+    calls = [len(server.requests) for server in mocks.all]
+    assert cli(*arguments).stdout == first
+    assert [len(server.requests) for server in mocks.all] == calls
+    assert cli(*arguments, "--cache-days", 0).stdout == first
+    assert all(len(s.requests) > before for s, before in zip(mocks.all, calls, strict=True))
+
+
+def test_a_schedule_joins_known_venues_and_adds_new_ones(fetch, tmp_path):
+    (path := tmp_path / "matches.csv").write_text(
+        "Date;Kick-off;Stadium;Title;Teams;City;Topic\n"
+        "27.05.2009;20.45;stadio olimpico;The final;Barça|Man Utd;;\n"
+        "02.05.2009;8 pm;Paradiso;Hamlet;;Amsterdam;theatre\n"
+        "02.06.2009;;Elsewhere;Too late;;;\n",
+        encoding="utf-8-sig",
+    )
+    query, said = fetch(*MAY, "--football", "Rome", "--schedule", path)
+    assert [(e.venue, e.date.day, e.time, e.terms) for e in query.events] == [
+        ("Paradiso", 2, dt.time(20), ()),
+        ("Stadio Olimpico", 27, dt.time(20, 45), ("Barça", "Man Utd")),
+    ]
+    paradiso = query.venues[1]
+    assert (paradiso.lat, paradiso.region) == (52.3622, "North Holland")  # not its namesake
+    assert query.topics[1].terms == ("theatre", "toneel")
+    assert "outside the days: 1" in said
+
+
+def test_a_schedule_alone_can_do_without_the_network(fetch, mocks, tmp_path):
+    (path := tmp_path / "shows.csv").write_text(
+        "when,end,title,lat,lon\n2009-05-09 22:00,03:00,Late,52.36,4.88\n"
+    )
+    names = ["--column", "date=when", "--venue", "Melkweg", "--topic", "music"]
+    query, _ = fetch(*MAY, "--schedule", path, *names, "--no-describe")
+    assert query.events == (
+        ScheduledEvent("Melkweg", dt.date(2009, 5, 9), dt.time(22), dt.time(3), "Late"),
+    )
+    assert (query.venues[0].lat, query.venues[0].topic) == (52.36, "music")
+    assert not any(server.requests for server in mocks.all)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("venue,title\nA,B\n", "no date column"),
+        ("venue,date,time\nA,2009-05-01,20:00\nA,2009-05-02,25:00\n", "line 3: '25:00'"),
+        ("venue,date\nA,2009-05-01\nB,\n", "line 3: it has no date"),
+        ("venue,date\nA,01/05/2009\n", "--date-order"),
+        ("title,date\nA,2009-05-01\n", "--venue"),
+    ],
+)
+def test_a_faulty_schedule_is_refused_before_any_call(cli, mocks, tmp_path, text, message):
+    (path := tmp_path / "shows.csv").write_text(text)
+    result = cli("fetch", "query", *MAY, "--football", "Rome", "--schedule", path, status=1)
+    assert message in result.stderr
+    assert not any(server.requests for server in mocks.all)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "Say what to look for"),
+        (["--music", "Paradiso"], f"{PARADISO}  Paradiso, Amsterdam"),
+        (["--music", "Nowhere"], "no place named 'Nowhere'"),
+        (["--music", "9" * 8 + PARADISO[8:]], "no place with the id"),
+        (["--football", "Amsterdam"], "No club of Amsterdam"),
+        (["--football", "Rome", "--league", "../x"], "not an openfootball league"),
+        (["--football", "Rome", "--language", 'en")'], "not a language code"),
+    ],
+)
+def test_what_cannot_be_found_is_named(cli, mocks, arguments, message):
+    assert message in cli("fetch", "query", *MAY, *arguments, status=1).stderr
