@@ -9,7 +9,7 @@ from semtype.threads import map_ranges
 
 _ROWS_A_CHUNK = 1 << 16
 _BLOCK_BYTES = 32
-_AHEAD = 48
+_AHEAD = 96
 
 
 def rows_in_order(offsets: Array, values: Array, order: Array) -> tuple[Array, Array]:

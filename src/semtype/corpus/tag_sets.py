@@ -38,7 +38,7 @@ def tidy_tags(offsets: Array, tags: Array, final_ids: Array) -> tuple[Array, Arr
 def _tidy(offsets: Array, tags: Array, final_ids: Array, counts: Array, set_hashes: Array) -> int:
     filled, last = offsets[0], offsets[-1] - 1
     for at in range(offsets[0], offsets[-1]):
-        prefetch(final_ids, element(tags, min(at + 64, last)))
+        prefetch(final_ids, element(tags, min(at + 256, last)))
         put(tags, at, element(final_ids, element(tags, at)))
     for row in range(len(counts)):
         start, stop = offsets[row], offsets[row + 1]

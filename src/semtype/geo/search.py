@@ -17,11 +17,12 @@ from semtype.geo.sphere import (
     squared_angle,
 )
 from semtype.geo.tree import HIGH, LEAF_SIZE, LOW, MAX_DEPTH, SCALE, START, STOP, Tree
-from semtype.intrinsics import element, prefetch, put
+from semtype.intrinsics import element, prefetch, put, swap_blocks
 from semtype.jit import device, kernel
 from semtype.threads import map_ranges
 
-_LANES = 16  # queries that descend side by side, so that their cache misses overlap
+_NO_BOUND = 2**63 - 1
+_LANES = 32  # queries that descend side by side, so that their cache misses overlap
 _NEIGHBOURS_A_CHUNK = 1 << 16
 
 
@@ -50,7 +51,8 @@ def k_nearest(tree: Tree, queries: Array, k: int) -> Neighbours:
     """The `k` nearest points, or all if there are fewer. A tie goes to the earlier row."""
     k = min(k, len(tree.points))
     rows, km = np.empty(len(queries) * k, np.int32), np.empty(len(queries) * k)
-    queries, visits = frozen(queries, np.int32), frozen(_spatial_order(queries))
+    queries = frozen(queries, np.int32)
+    visits = frozen(_spatial_order(queries))
 
     def search(start: int, stop: int) -> None:
         if not _k_nearest(*tree, queries, visits[start:stop], k, rows, km):
@@ -93,11 +95,24 @@ def _squared(radius_km: float) -> float:
 
 def _spatial_order(queries: Array) -> Array:
     """Positions that bring queries of one region together, to reuse what is cached or paged in."""
-    cells = (queries >> 20).astype(np.int64) & 0xFFF  # 3 km
-    bits = len(queries).bit_length()
-    keys = ((cells[:, 0] << 24 | cells[:, 1] << 12 | cells[:, 2]) << bits) + np.arange(len(queries))
+    keys, row_bits = np.empty(len(queries), np.uint64), len(queries).bit_length()
+    _interleave(queries, row_bits, keys)
     keys.sort()
-    return keys & ((1 << bits) - 1)
+    return keys.view(np.int64) & ((1 << row_bits) - 1)
+
+
+@kernel
+def _interleave(queries: Array, row_bits: int, keys: Array) -> None:
+    """Each query's row, under the leading bits of its Morton code."""
+    for row in range(len(keys)):
+        code = 0
+        for axis in range(3):
+            bits = (np.int64(element(queries, 3 * row + axis)) + 2**31) >> 16
+            bits = (bits | bits << 16) & 0x0000FF0000FF
+            bits = (bits | bits << 8) & 0x00F00F00F00F
+            bits = (bits | bits << 4) & 0x0C30C30C30C3
+            code = code << 1 | (bits | bits << 2) & 0x249249249249
+        put(keys, row, code << 16 >> row_bits << row_bits | row)
 
 
 @device
@@ -152,38 +167,39 @@ def _to_km(values: Array, start: int, stop: int) -> None:
 
 
 @device
-def _descend(nodes: Array, stack: Array, gaps: Array, top: int, x: int, y: int, z: int) -> None:
-    """Replace the inner node on top of the stack by its children, the nearer on top."""
-    child = -element(nodes, 8 * element(stack, top) + STOP)
-    first, second = _to_box(nodes, child, x, y, z), _to_box(nodes, child + 1, x, y, z)
-    flip = second < first
-    put(stack, top, child + 1 - flip)
-    put(gaps, top, max(first, second))
-    put(stack, top + 1, child + flip)
-    put(gaps, top + 1, min(first, second))
+def _key(square: float, position: int, mask: int) -> int:
+    """A squared chord and a row or node as one integer, which orders by the first, then the second.
+
+    `mask` covers the position. With 56 million rows, the rest tells distances a part in a billion
+    apart, and unlike a pair it can be compared and moved without a branch.
+    """
+    bits = np.float64(square + 1).view(np.int64) - np.float64(1).view(np.int64)
+    return bits << 5 & ~mask | position
 
 
 @device
-def _keep_nearest(squares: Array, rows: Array, count: int, k: int) -> None:
-    """Quickselect: move the `k` least (square, row) pairs to the front, the greatest last."""
+def _descend(
+    nodes: Array, stack: Array, top: int, child: int, mask: int, x: int, y: int, z: int
+) -> None:
+    """Replace the inner node on top of the stack by its children, the nearer on top."""
+    first = _key(_to_box(nodes, child, x, y, z), child, mask)
+    second = _key(_to_box(nodes, child + 1, x, y, z), child + 1, mask)
+    put(stack, top, max(first, second))
+    put(stack, top + 1, min(first, second))
+
+
+@device
+def _keep_least(keys: Array, count: int, k: int) -> None:
+    """Quickselect: move the `k` least keys to the front, the greatest of them last."""
     low, high = 0, count - 1
     while low < high:
-        middle = (low + high) // 2
-        pivot, pivot_row = element(squares, middle), element(rows, middle)
-        put(squares, middle, element(squares, high))
-        put(rows, middle, element(rows, high))
-        front = low
+        swap_blocks(keys, (low + high) // 2, high, 1)
+        pivot, front = element(keys, high), low
         for i in range(low, high):
-            square, row = element(squares, i), element(rows, i)
-            put(squares, i, element(squares, front))
-            put(rows, i, element(rows, front))
-            put(squares, front, square)
-            put(rows, front, row)
-            front += (square < pivot) | ((square == pivot) & (row < pivot_row))
-        put(squares, high, element(squares, front))
-        put(rows, high, element(rows, front))
-        put(squares, front, pivot)
-        put(rows, front, pivot_row)
+            less = element(keys, i) < pivot
+            swap_blocks(keys, i, front, 1)
+            front += less
+        swap_blocks(keys, high, front, 1)
         low = front + 1 if front <= k - 1 else low
         high = front - 1 if front >= k - 1 else high
 
@@ -192,63 +208,83 @@ def _keep_nearest(squares: Array, rows: Array, count: int, k: int) -> None:
 def _k_nearest(
     points: Array, nodes: Array, queries: Array, visits: Array, k: int, rows: Array, km: Array
 ) -> bool:
-    stack, gaps = np.empty(_LANES * MAX_DEPTH, np.int64), np.empty(_LANES * MAX_DEPTH)
-    tops = np.empty(_LANES, np.int64)
-    squares, found = np.empty(3 * k + LEAF_SIZE), np.empty(3 * k + LEAF_SIZE, np.int32)
+    stack, tops = np.empty(_LANES * MAX_DEPTH, np.int64), np.empty(_LANES, np.int64)
+    keys, squares, mask = np.empty(3 * k + LEAF_SIZE, np.int64), np.empty(k), 1
+    while mask < max(len(points), len(nodes)):
+        mask = 2 * mask + 1
     for block in range(0, len(visits), _LANES):
         lanes = min(_LANES, len(visits) - block)
         for lane in range(lanes):
             tops[lane] = lane * MAX_DEPTH
-            stack[tops[lane]], gaps[tops[lane]] = 1, 0.0
+            stack[tops[lane]] = 1
         moving = True
         while moving:
             moving = False
             for lane in range(lanes):
-                top = tops[lane]
-                if not _is_sound(points, nodes, stack[top], top - lane * MAX_DEPTH):
-                    return False
-                if nodes[stack[top], STOP] < 0:
-                    _descend(nodes, stack, gaps, top, *_query(queries, visits[block + lane]))
-                    tops[lane], moving = top + 1, True
-                    prefetch(nodes, -8 * min(nodes[stack[top + 1], STOP], 0))
+                top = element(tops, lane)
+                node = element(stack, top) & mask
+                child = -element(nodes, 8 * node + STOP)
+                if child > 0:
+                    if not _is_sound(points, nodes, node, top - lane * MAX_DEPTH):
+                        return False
+                    _descend(
+                        nodes,
+                        stack,
+                        top,
+                        child,
+                        mask,
+                        *_query(queries, element(visits, block + lane)),
+                    )
+                    put(tops, lane, top + 1)
+                    moving = True
+                    nearer = element(stack, top + 1) & mask
+                    prefetch(nodes, -8 * min(element(nodes, 8 * nearer + STOP), 0))
         for lane in range(lanes):
-            for line in range(-2, 8):
-                prefetch(points, 3 * nodes[stack[tops[lane]], START] + 16 * line)
+            leaf = stack[tops[lane]] & mask  # its neighbours in space are mostly so in memory too
+            for line in range(-6, 10):
+                prefetch(points, 3 * nodes[leaf, START] + 16 * line)
+            for line in range(-2, 4):
+                prefetch(nodes, 8 * leaf + 16 * line)
 
         for lane in range(lanes):
             query = visits[block + lane]
+            prefetch(rows, query * k)
+            prefetch(km, query * k)
+            prefetch(km, query * k + k - 1)
             x, y, z = _query(queries, query)
-            top, count, bound = tops[lane], 0, np.inf
+            top, count, bound = tops[lane], 0, _NO_BOUND
             while top >= lane * MAX_DEPTH:
-                if element(gaps, top) > bound:
+                if element(stack, top) > bound | mask:
                     top -= 1
                     continue
-                node = element(stack, top)
+                node = element(stack, top) & mask
                 if not _is_sound(points, nodes, node, top - lane * MAX_DEPTH):
                     return False
                 start, stop = element(nodes, 8 * node + START), element(nodes, 8 * node + STOP)
                 if stop < 0:
-                    _descend(nodes, stack, gaps, top, x, y, z)
+                    _descend(nodes, stack, top, 0 - stop, mask, x, y, z)
                     top += 1
                     continue
                 top -= 1
                 if stop - start > LEAF_SIZE:  # in a pile, only the first k can win
                     stop = min(stop, start + k)
                 for row in range(start, stop):
-                    square = _to_point(points, row, x, y, z)
-                    put(squares, count, square)
-                    put(found, count, row)
-                    count += square <= bound
-                if count >= (k if bound == np.inf else 2 * k):
-                    _keep_nearest(squares, found, count, k)
-                    count, bound = k, squares[k - 1]
+                    key = _key(_to_point(points, row, x, y, z), row, mask)
+                    put(keys, count, key)
+                    count += key < bound
+                if count >= (k if bound == _NO_BOUND else 2 * k):
+                    _keep_least(keys, count, k)
+                    count, bound = k, keys[k - 1]
             if count < k:
                 return False
             if count > k:
-                _keep_nearest(squares, found, count, k)
+                _keep_least(keys, count, k)
+            for i in range(k):
+                row = element(keys, i) & mask
+                put(rows, query * k + i, row)
+                put(squares, i, _to_point(points, row, x, y, z))
             _to_km(squares, 0, k)
             for i in range(k):
-                put(rows, query * k + i, element(found, i))
                 put(km, query * k + i, element(squares, i))
     return True
 

@@ -19,9 +19,10 @@ if TYPE_CHECKING:
 
 _NO_VALUES = frozen([], np.float64)
 _BLOCK = 16  # entries copied at once: a cache line, and more than most photos have tags
-_STAGE = 2048  # entries laid end to end before they are added
-_AHEAD = 16
-_NEGLIGIBLE = 1e-150
+_STAGE = 4096  # entries laid end to end before they are added
+_ROWS_AHEAD = 64  # how far ahead of its use memory is asked for
+_ENTRIES_AHEAD = 256
+_NEGLIGIBLE = 1e-30  # less might round to zero, which marks a column as not yet seen
 
 
 class Rows(NamedTuple):
@@ -122,23 +123,71 @@ def _weigh(
 
 
 @device
-def _add_staged(
-    staged: Array, amounts: Array, count: int, totals: Array, touched: Array, filled: int
+def _find_rows(
+    groups: Array, rows: Array, weights: Array, offsets: Array, size: int, width: int, spans: Array
 ) -> int:
-    """Add the staged entries to `totals`, listing each column once. Returns -1 for a bad one."""
-    highest = np.uint32(0)
-    for i in range(count):
-        highest = max(highest, np.uint32(element(staged, i)))
-    if count and highest >= len(totals):
-        return -1
-    for i in range(count):
-        prefetch(totals, element(staged, i + 2 * _AHEAD))
+    """Look up each neighbour's entries. Returns a bound on the result's, or -1 for damage."""
+    room = 0
+    for group in range(len(groups) - 1):
+        entries = 0
+        for i in range(groups[group], groups[group + 1]):
+            prefetch(offsets, element(rows, min(i + _ROWS_AHEAD, len(rows) - 1)))
+            start, stop = element(offsets, element(rows, i)), element(offsets, element(rows, i) + 1)
+            if not 0 <= start <= stop <= size:
+                return -1
+            put(spans, 2 * i, start)
+            put(spans, 2 * i + 1, stop if element(weights, i) > _NEGLIGIBLE else start)
+            entries += stop - start
+        room += min(entries, width)
+    return room
+
+
+@device
+def _stage(
+    columns: Array, values: Array, start: int, size: int, weight: float,
+    staged: Array, amounts: Array, count: int,
+) -> None:  # fmt: skip
+    """Lay up to a block of one row's entries after those already staged."""
+    if len(values) or start + _BLOCK > len(columns):
+        for j in range(size):
+            staged[count + j] = columns[start + j]
+            amounts[count + j] = (
+                max(weight * values[start + j], _NEGLIGIBLE) if len(values) else weight
+            )
+    else:
+        copy_block(columns, start, staged, count, _BLOCK)
+        for j in range(_BLOCK):
+            put(amounts, count + j, weight)
+
+
+@device
+def _add(
+    staged: Array, amounts: Array, start: int, stop: int, totals: Array, found: Array, filled: int
+) -> int:
+    """Add entries to `totals`, and list each column the first time, without a branch."""
+    for i in range(start, stop):
+        prefetch(totals, element(staged, i + _ENTRIES_AHEAD))
         column = element(staged, i)
         total = element(totals, column)
-        put(touched, filled, column)
-        filled += total == 0
         put(totals, column, total + element(amounts, i))
+        put(found, filled, column)
+        filled += total == 0
     return filled
+
+
+@device
+def _finish(totals: Array, found: Array, sums: Array, start: int, stop: int, unit: bool) -> None:
+    """Move a row from `totals`, which are then zero again, to `sums`."""
+    square = 0.0
+    for i in range(start, stop):
+        prefetch(totals, element(found, min(i + _ROWS_AHEAD, stop - 1)))
+        total = element(totals, element(found, i))
+        put(totals, element(found, i), 0.0)
+        put(sums, i, total)
+        square += total * total
+    scale = 1 / math.sqrt(square) if unit else 1.0
+    for i in range(start, stop):
+        put(sums, i, element(sums, i) * scale)
 
 
 @kernel
@@ -146,57 +195,48 @@ def _add_rows(
     groups: Array, rows: Array, weights: Array, offsets: Array, columns: Array, values: Array,
     totals: Array, unit: bool,
 ) -> tuple[Array, Array, Array, bool]:  # fmt: skip
-    """Rows are a few entries long, so they are staged end to end and added in one flat loop."""
-    starts, stops = np.empty(len(rows) + _AHEAD, np.int64), np.empty(len(rows), np.int64)
-    room, sound = 1, True
-    for group in range(len(groups) - 1):
-        entries = 0
-        for i in range(groups[group], groups[group + 1]):
-            prefetch(offsets, element(rows, min(i + 2 * _AHEAD, len(rows) - 1)))
-            start, stop = element(offsets, element(rows, i)), element(offsets, element(rows, i) + 1)
-            sound &= (start >= 0) & (start <= stop) & (stop <= len(columns))
-            put(starts, i, start)
-            put(stops, i, stop if element(weights, i) > _NEGLIGIBLE else start)
-            entries += stop - start
-        room += min(entries, len(totals)) if sound else 0
+    """Rows are a few entries long, so they are staged end to end and added in flat loops."""
+    spans, ends = np.empty(2 * (len(rows) + _ROWS_AHEAD), np.int64), np.empty(len(groups), np.int64)
+    room = _find_rows(groups, rows, weights, offsets, len(columns), len(totals), spans)
+    found, sums = np.empty(room + 1, np.int32), np.empty(room + 1, np.float32)
+    staged = np.empty(_STAGE + _BLOCK + _ENTRIES_AHEAD, np.int32)
+    amounts = np.empty(_STAGE + _BLOCK, np.float32)
+    ends[0] = group = neighbour = filled = 0
+    while group < len(groups) - 1:
+        size, last = (
+            0,
+            group,
+        )  # for now, `ends` says where each group before `last` ends in the stage
+        while size < _STAGE and last < len(groups) - 1 and room >= 0:
+            if neighbour == element(groups, last + 1):
+                last += 1
+                ends[last] = size
+                continue
+            prefetch(columns, element(spans, 2 * (neighbour + _ROWS_AHEAD)))
+            prefetch(columns, element(spans, 2 * (neighbour + _ROWS_AHEAD)) + _BLOCK - 1)
+            start, stop = element(spans, 2 * neighbour), element(spans, 2 * neighbour + 1)
+            step = min(stop - start, _BLOCK)
+            _stage(columns, values, start, step, element(weights, neighbour), staged, amounts, size)
+            size += step
+            if stop - start > _BLOCK:
+                put(spans, 2 * neighbour, start + _BLOCK)
+            else:
+                neighbour += 1
 
-    ends = np.empty(len(groups), np.int64)
-    touched, sums = np.empty(room, np.int32), np.empty(room, np.float32)
-    staged, amounts = np.empty(_STAGE + 3 * _AHEAD, np.int32), np.empty(_STAGE + _BLOCK)
-    ends[0] = filled = 0
-    for group in range(len(groups) - 1 if sound else 0):
-        count = 0
-        for i in range(groups[group], groups[group + 1]):
-            prefetch(columns, element(starts, i + _AHEAD))
-            prefetch(columns, element(starts, i + _AHEAD) + _BLOCK - 1)
-            start, stop, weight = element(starts, i), element(stops, i), element(weights, i)
-            while start < stop:
-                size = min(stop - start, _BLOCK)
-                if len(values) or start + _BLOCK > len(columns):
-                    for j in range(size):
-                        staged[count + j] = columns[start + j]
-                        amounts[count + j] = weight * values[start + j] if len(values) else weight
-                else:
-                    copy_block(columns, start, staged, count, _BLOCK)
-                    for j in range(_BLOCK):
-                        put(amounts, count + j, weight)
-                start, count = start + size, count + size
-                if count >= _STAGE:
-                    filled, count = _add_staged(staged, amounts, count, totals, touched, filled), 0
-                    if filled < 0:
-                        return ends, touched, sums, False
-        filled = _add_staged(staged, amounts, count, totals, touched, filled)
-        if filled < 0:
-            return ends, touched, sums, False
-        square = 0.0
-        for i in range(ends[group], filled):
-            total = element(totals, element(touched, i))
-            put(totals, element(touched, i), 0.0)
-            put(sums, i, total)
-            square += total * total
-        if unit:
-            scale = 1 / math.sqrt(square)
-            for i in range(ends[group], filled):
-                put(sums, i, element(sums, i) * scale)
-        ends[group + 1] = filled
-    return ends, touched[:filled], sums[:filled], sound
+        highest = np.uint32(0)
+        for i in range(size):
+            highest = max(highest, np.uint32(element(staged, i)))
+        if room < 0 or (size and highest >= len(totals)):
+            return ends, found, sums, False
+        for i in range(_ENTRIES_AHEAD):
+            prefetch(totals, element(staged, i))
+        start = 0
+        while True:
+            stop = ends[group + 1] if group < last else size
+            filled = _add(staged, amounts, start, stop, totals, found, filled)
+            if group == last:
+                break
+            _finish(totals, found, sums, ends[group], filled, unit)
+            group, start = group + 1, stop
+            ends[group] = filled
+    return ends, found[:filled], sums[:filled], True

@@ -11,7 +11,7 @@ from semtype.jit import device, kernel
 _INLINE_BYTES = 11  # strings this short live in their slot, so finding one is one cache miss
 _LONG = np.uint64(255 << 56)
 _ID_BITS = np.uint64(0xFFFFFFFF)
-_PREFETCH_BLOCK = 64
+_PREFETCH_BLOCK = 256
 
 
 @device
