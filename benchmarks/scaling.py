@@ -3,18 +3,19 @@
 import math
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 from scipy import sparse
 
 from benchmarks.commands import features_command
-from benchmarks.harness import Row, measure, measure_process, require
+from benchmarks.harness import Row, Timing, measure, measure_process, require
 from benchmarks.machine import evict
 from benchmarks.neighbourhoods import K
 from benchmarks.workload import Workload
 from semtype.corpus.corpus import Corpus
 from semtype.synthetic.corpus import query_points
 
-_MEMORY_LIMIT_BYTES = 10**9
+_LIMITS_GB = (1, 2, 4)
 _UNCACHED_BATCH = 1_000
 # Sets the limit, then becomes the command. Read-only mapped files do not count against it.
 _LIMITED = (
@@ -58,14 +59,17 @@ def cold_rows(workload: Workload) -> Iterator[Row]:
         details={"reading the whole corpus would take, s": workload.bandwidth.seconds(read=size)},
     )
 
-    limited = [sys.executable, "-c", _LIMITED, _MEMORY_LIMIT_BYTES, *command]
-    timing = measure_process("semtype", limited, before=lambda: evict(path))
+    timing, limit_gb = _least_limit(command, path)
     require(not (sparse.load_npz(output) != expected).nnz, "the limit changed the features")
     yield Row(
-        f"{work}, cold cache, {_MEMORY_LIMIT_BYTES / 1e9:g} GB allowed",
+        f"{work}, cold cache, {limit_gb} GB allowed",
         timing,
         agreement="the same features as with no limit",
-        details={"corpus GB": size / 1e9, "limit": "RLIMIT_DATA, which leaves the page cache free"},
+        details={
+            "corpus GB": size / 1e9,
+            "limit": f"the least of {_LIMITS_GB} GB that sufficed as RLIMIT_DATA, which counts "
+            "memory only reserved too, and leaves the page cache free",
+        },
     )
 
     def uncached() -> None:
@@ -79,6 +83,17 @@ def cold_rows(workload: Workload) -> Iterator[Row]:
         measure("semtype", uncached, runs=1)[0],
         details={"stands for": "a corpus far larger than the machine's memory"},
     )
+
+
+def _least_limit(command: list[object], corpus: Path) -> tuple[Timing, int]:
+    """The command's cold time under the least memory limit with which it finishes."""
+    for limit_gb in _LIMITS_GB:
+        limited = [sys.executable, "-c", _LIMITED, limit_gb * 10**9, *command]
+        try:
+            return measure_process("semtype", limited, before=lambda: evict(corpus)), limit_gb
+        except RuntimeError as error:
+            failure = error
+    raise failure
 
 
 ROWS = {"growth": growth_rows, "cold": cold_rows}

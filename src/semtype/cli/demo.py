@@ -64,7 +64,7 @@ def _typing_lines(result: "Demo") -> list[str]:
         f"with {corpus.tag_count:,} distinct tags.",
         "",
         f"2. train on {evaluation.train_events:,} events of {len(evaluation.types)} types, "
-        f"and evaluate on {evaluation.test_events:,} others (%):",
+        f"and evaluate on {evaluation.test_events:,} others:",
         "",
         *table_lines(header, rows),
     ]
