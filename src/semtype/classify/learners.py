@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import logit
 
 from semtype.arrays import Array
 from semtype.classify.svm import LANES, column_sums, fit_svms
@@ -11,6 +12,10 @@ from semtype.features.labels import log_odds_gain
 from semtype.threads import ordered_map
 
 Linear = tuple[Array, Array]  # weights (columns x types) and intercepts
+
+# A learner whose score is the fourth root of a sum of fourth powers of log-odds: a soft maximum,
+# in which one telling word is not drowned by the hundreds of others that a large event has.
+KEYWORDS, KEYWORD_POWER = "keywords", 4
 
 
 @dataclass(frozen=True)
@@ -27,14 +32,17 @@ class Sample:
 
 
 def fit_linear(learner: str, sample: Sample, cost: float) -> Linear:
-    """Fit one of `settings.LEARNERS`."""
+    """Fit one of `settings.LEARNERS`, or `KEYWORDS`."""
     if learner == "logistic":
         fits = ordered_map(lambda t: _logistic(sample, t, cost), range(sample.targets.shape[1]))
         weights, intercepts = zip(*fits, strict=True)
         return np.column_stack(weights).astype(np.float32), np.array(intercepts)
-    if learner == "bayes":
-        return _bayes(sample)
     prior = sample.prior()
+    if learner == "bayes":
+        return _log_odds(sample, binary=False, smoothing=0.3), logit(prior)
+    if learner == KEYWORDS:
+        gains = np.maximum(_log_odds(sample, binary=True, smoothing=4), 0)
+        return gains**KEYWORD_POWER, logit(prior)
     costs = cost * sample.weights[:, None] * np.ones(len(prior))
     if learner == "weighted-svm":
         # After Wang and Manning (2012): a column that tells a type apart is held back less.
@@ -60,18 +68,12 @@ def _log_odds(sample: Sample, binary: bool, smoothing: float) -> Array:
     return log_odds_gain(sums[:, :-1], sums[:, -1:], mass[:-1] / max(mass[-1], 1e-9), smoothing)
 
 
-def _bayes(sample: Sample) -> Linear:
-    prior = sample.prior()
-    return _log_odds(sample, binary=False, smoothing=0.3), np.log(prior / (1 - prior))
-
-
 def _logistic(sample: Sample, column: int, cost: float) -> tuple[Array, float]:
     from sklearn.linear_model import LogisticRegression
 
     target = sample.targets[:, column]
     if target.all() or not target.any() or not sample.matrix.shape[1]:
-        prior = sample.prior()[column]
-        return np.zeros(sample.matrix.shape[1]), np.log(prior / (1 - prior))
+        return np.zeros(sample.matrix.shape[1]), logit(sample.prior()[column])
     # LIBLINEAR's primal solver at its own default tolerance. It draws no random numbers.
     regression = LogisticRegression(C=cost, solver="liblinear", tol=0.01, max_iter=1000)
     regression.fit(sample.matrix[sample.rows], target, sample.weights)

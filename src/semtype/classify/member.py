@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from semtype.arrays import Array, frozen
+from semtype.classify.learners import KEYWORD_POWER, KEYWORDS
 from semtype.classify.recipes import Part
 from semtype.features.terms import count_marked, kernel_rows
 
@@ -31,10 +32,20 @@ class Member:
 
     def opinion(self, rows: csr_array) -> Opinion:
         evidence = rows @ self.weights
+        if self.part.learner == KEYWORDS:
+            evidence **= 1 / KEYWORD_POWER
         intercept = np.broadcast_to(self.intercept.astype(np.float32), evidence.shape)
         terms = np.empty(len(evidence), np.int64)
         count_marked(*kernel_rows(rows)[:2], self._weighted, terms)
         return Opinion(evidence, intercept, terms)
+
+    def slopes(self, opinion: Opinion) -> Array | float:
+        """The evidence that each unit of `rows @ weights` came to."""
+        if self.part.learner != KEYWORDS:
+            return 1.0
+        return np.where(opinion.evidence > 0, opinion.evidence, 1.0).astype(float) ** (
+            1 - KEYWORD_POWER
+        )
 
     @cached_property
     def _weighted(self) -> Array:

@@ -169,7 +169,9 @@ class Model:
         for number, (member, opinion) in enumerate(zip(self.members, opinions, strict=True)):
             gains = self.blend.gains(number, member.part, opinion, chosen)
             totals.append((gains * opinion.evidence).sum(axis=1))
-            credits.append(member_credit(member, events, rows[number], gains))
+            credits.append(
+                member_credit(member, events, rows[number], gains * member.slopes(opinion))
+            )
         return (
             {view: np.sum(of, axis=0) for view, of in self._by_view(totals).items()},
             {view: Terms.summed(of) for view, of in self._by_view(credits).items()},

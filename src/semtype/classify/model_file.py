@@ -1,7 +1,5 @@
-"""The model file: named groups of arrays and strings, with a checksum. Never a pickle."""
+"""The model file: named groups of arrays and strings. Never a pickle."""
 
-import hashlib
-import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +9,7 @@ import pyarrow as pa
 from semtype.arrays import TEXT, Array, text_array, text_buffers
 from semtype.errors import InputError
 from semtype.features.view import State
-from semtype.hdf5 import map_arrays, write_arrays
+from semtype.hdf5 import damaged, map_arrays, write_arrays
 from semtype.outputs import PathLike
 
 _KIND, _VERSION = "model", 1
@@ -23,24 +21,22 @@ def write_model_file(path: PathLike, facts: dict[str, Any], groups: Mapping[str,
     contents: dict[str, dict[str, Any]] = {group: {} for group in groups}
     for group, state in groups.items():
         for number, (name, value) in enumerate(state.items()):
-            # A user's names may hold anything, so HDF5 gets a number in their place.
+            # A user's names may hold anything, so HDF5 gets a number for an odd one.
             key = f"{group}/{name if name.isidentifier() else number}"
             form, parts = _plain(name, value)
             contents[group][name] = {"key": key, **form}
             arrays |= {key + ending: part for ending, part in parts.items()}
-    metadata = {"facts": facts, "contents": contents}
-    write_arrays(path, _KIND, _VERSION, arrays, {**metadata, "sha256": _digest(metadata, arrays)})
+    metadata = {"facts": facts, "contents": contents, "layout": _layout(arrays)}
+    write_arrays(path, _KIND, _VERSION, arrays, metadata)
 
 
 def read_model_file(path: PathLike) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
     """What `write_model_file` stored. Kernels trust it, so any damage is refused here."""
     stored = map_arrays(path, _KIND, _VERSION)
-    arrays = {name: np.array(array) for name, array in stored.arrays.items()}
-    metadata = dict(stored.metadata) if isinstance(stored.metadata, dict) else {}
-    if metadata.pop("sha256", None) != _digest(metadata, arrays):
-        raise InputError(
-            f"{path} is damaged (its contents do not match its checksum). Copy it or make it again."
-        )
+    stored.verify()
+    arrays, metadata = {name: np.array(a) for name, a in stored.arrays.items()}, stored.metadata
+    if metadata.get("layout") != _layout(arrays):  # which the checksums of the bytes do not cover
+        raise damaged(path, "an array has changed its shape or type")
     return metadata["facts"], {
         group: {name: _restored(arrays, **form) for name, form in state.items()}
         for group, state in metadata["contents"].items()
@@ -67,9 +63,5 @@ def _restored(arrays: dict[str, Array], key: str, form: str, shape: Any = None) 
     return strings if form == "arrow" else np.array(strings.to_pylist(), str).reshape(shape)
 
 
-def _digest(metadata: dict[str, Any], arrays: dict[str, Array]) -> str:
-    digest = hashlib.sha256(json.dumps(metadata).encode())
-    for name in sorted(arrays, key=str):
-        digest.update(repr((name, arrays[name].dtype.str, arrays[name].shape)).encode())
-        digest.update(arrays[name].tobytes())
-    return digest.hexdigest()
+def _layout(arrays: Mapping[str, Array]) -> dict[str, list[Any]]:
+    return {name: [array.dtype.str, *array.shape] for name, array in arrays.items()}

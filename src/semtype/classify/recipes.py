@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from semtype.classify.learners import KEYWORDS
 from semtype.classify.settings import (
     CONTEXT,
     LEARNERS,
@@ -30,6 +31,7 @@ from semtype.features.weighted_text import (
     WeightedNearbyTags,
     WeightedText,
     WeightedWords,
+    WordsPresent,
 )
 from semtype.outputs import PathLike
 from semtype.tables import Events
@@ -114,14 +116,15 @@ def _built_in(settings: Settings, corpus: Corpus | None) -> list[Part]:
         reach = settings.documents_k, settings.documents_sigma_km
         search = NearestDocuments(corpus, *reach, settings.documents_method, settings.bandwidth_km)
         tags = tags_view(settings, search)
-        parts.append(Part(NEAREST_DOCUMENTS, tags, settings.documents_learner, 1.0))
+        parts.append(Part(NEAREST_DOCUMENTS, tags, settings.documents_learner, 0.4))
     if paper:
         return parts
     return [
         *parts,
         Part(WORDS, WeightedWords(), "bayes", 0.3),
+        Part(WORDS, WordsPresent(), KEYWORDS, 0.3),
         Part(WORDS, TypeNames(), DIRECT, 2.0),
         Part(NEAREST_EVENTS, NearbyOdds(1, 0.03, *locating, name="events-at-30-m"), DIRECT, 0.3),
-        Part(CONTEXT, Circumstances(), "weighted-svm", 1.0),
+        Part(CONTEXT, Circumstances(), "weighted-svm", 0.5),
         Part(CONTEXT, Photographers(), "bayes", 0.3),
     ]

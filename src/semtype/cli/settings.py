@@ -30,8 +30,8 @@ def _settings(
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="Rename and merge types: CSV rows of an old name and a new one. "
-            "An empty new name drops the type.",
+            help="Rename and merge types: a table with the columns from and to. "
+            "An empty `to` drops the type.",
         ),
     ] = None,
     min_type_count: Annotated[

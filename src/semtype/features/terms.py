@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from semtype.arrays import TEXT, Array, frozen, offsets_of, row_of_each
 from semtype.features.memo import remembering
 from semtype.features.view import State
+from semtype.geo.sums import Rows
 from semtype.jit import kernel
 from semtype.tables import Events
 from semtype.text.tokens import Tokens
@@ -33,7 +34,9 @@ class Terms:
         """The sum of several, matched by the text of their columns."""
         _, vocabulary = encode(pa.concat_arrays([part.vocabulary.cast(TEXT) for part in parts]))
         first, *others = (part.over(vocabulary) for part in parts)
-        return cls(sum(others, first), vocabulary)
+        total = sum(others, first)
+        total.sort_indices()  # else a row's order, and so its rounding, depends on the other rows
+        return cls(total, vocabulary)
 
     def take(self, rows: Array) -> "Terms":
         return Terms(self.matrix[rows], self.vocabulary)
@@ -69,10 +72,10 @@ def count_marked(offsets: Array, columns: Array, marked: Array, counts: Array) -
 
 
 def sparse_rows(offsets: Array, columns: Array, values: Array, width: int) -> csr_array:
-    """A float32 matrix, with the 32-bit indices that scikit-learn needs wherever they fit."""
-    index = np.int32 if len(values) < 2**31 else np.int64
-    parts = np.asarray(values, np.float32), np.asarray(columns, index), np.asarray(offsets, index)
-    return csr_array(parts, shape=(len(offsets) - 1, width))
+    """A float32 matrix."""
+    return Rows(offsets, np.asarray(columns, np.int32), np.asarray(values, np.float32)).matrix(
+        width
+    )
 
 
 def kernel_rows(matrix: csr_array) -> tuple[Array, Array, Array]:

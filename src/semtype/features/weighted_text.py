@@ -1,11 +1,13 @@
 """The default preset's views of text: words, their parts, titles, type names and nearby tags."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array, vstack
 
+from semtype.arrays import Array
 from semtype.features.bag_of_words import event_words, word_counts
 from semtype.features.credit import share_out
 from semtype.features.labels import label_matrix
@@ -26,8 +28,19 @@ def _segment(counts: Terms) -> Terms:
     return Terms(counts.matrix @ pieces.counts(), pieces.vocabulary)
 
 
-def _words(events: Events) -> Terms:
-    return _segment(derived(events, word_counts))
+@dataclass(frozen=True, eq=False)
+class _Words(Terms):
+    """Events' words, with the n-grams of each distinct word."""
+
+    parts: Terms
+
+    def take(self, rows: Array) -> "_Words":
+        return _Words(self.matrix[rows], self.vocabulary, self.parts)
+
+
+def _words(events: Events) -> _Words:
+    counts = _segment(derived(events, word_counts))
+    return _Words(counts.matrix, counts.vocabulary, word_parts(counts.vocabulary))
 
 
 def _title_words(events: Events) -> Terms:
@@ -36,7 +49,7 @@ def _title_words(events: Events) -> Terms:
 
 def _ngrams(events: Events) -> Terms:
     counts = derived(events, _words)
-    parts = word_parts(counts.vocabulary)
+    parts = counts.parts
 
     def expand(start: int, stop: int) -> csr_array:
         return counts.matrix[start:stop] @ parts.matrix
@@ -55,6 +68,15 @@ class WeightedWords(TfIdfView):
         return [derived(events, _words)]
 
 
+class WordsPresent(WeightedWords):
+    """1 for each word that an event has."""
+
+    name = "keywords"
+
+    def transform(self, events: Events) -> csr_array:
+        return super().transform(events).sign()
+
+
 class WeightedText(TfIdfView):
     """TF-IDF over words, their character n-grams, and the words of titles once more."""
 
@@ -68,7 +90,7 @@ class WeightedText(TfIdfView):
         """The columns' credit by word: an n-gram's goes to the words that hold it."""
         of_words, of_ngrams, of_titles = self.split(credit)
         counts = derived(events, _words)
-        parts = word_parts(counts.vocabulary).over(of_ngrams.vocabulary)
+        parts = counts.parts.over(of_ngrams.vocabulary)
         passed_on = Terms(share_out(of_ngrams.matrix, counts.matrix, parts), counts.vocabulary)
         return Terms.summed([of_words, passed_on, of_titles])
 
@@ -101,14 +123,14 @@ class TypeNames:
 
     def transform(self, events: Events) -> csr_array:
         counts = derived(events, _words)
-        return ((counts.matrix > 0) @ self._likeness(counts.vocabulary)).minimum(1)
+        return ((counts.matrix > 0) @ self._likeness(counts.parts)).minimum(1)
 
     def column_names(self) -> pa.Array:
         return self._types
 
     def explain(self, events: Events, credit: csr_array) -> Terms:
         counts = derived(events, _words)
-        shares = share_out(credit, counts.matrix > 0, self._likeness(counts.vocabulary))
+        shares = share_out(credit, counts.matrix > 0, self._likeness(counts.parts))
         return Terms(shares, counts.vocabulary)
 
     def get_state(self) -> State:
@@ -117,11 +139,11 @@ class TypeNames:
     def set_state(self, state: State) -> None:
         self._types = state["types"]
 
-    def _likeness(self, vocabulary: pa.Array) -> csr_array:
+    def _likeness(self, parts: Terms) -> csr_array:
         """(words x types): the squared share of a name's n-grams that a word has, if over half."""
         names = _segment(Terms.counted(words(self._types)))
         wanted = word_parts(names.vocabulary)
-        present = (word_parts(vocabulary).over(wanted.vocabulary) > 0).astype(np.float32)
+        present = (parts.over(wanted.vocabulary) > 0).astype(np.float32)
         shares = present @ wanted.matrix.T.tocsr()
         shares.data /= wanted.matrix.sum(axis=1)[shares.indices]
         shares.data = np.where(shares.data > 0.5, shares.data**2, 0)

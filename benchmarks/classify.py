@@ -1,0 +1,111 @@
+"""Text features, training and prediction on synthetic paper-shaped events, beside scikit-learn."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+from scipy.spatial import cKDTree
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from benchmarks.harness import Row, measure, require
+from benchmarks.peers.paper_stack import WORD, Described, PaperStack
+from benchmarks.workload import Workload
+from semtype.arrays import TEXT
+from semtype.classify.settings import PRESETS
+from semtype.classify.stack import train
+from semtype.features.labels import label_matrix
+from semtype.features.locations import locate
+from semtype.features.weighted_text import WeightedText
+from semtype.geo.sphere import unit_vectors
+from semtype.measures.types import top_is_right
+from semtype.synthetic.events import make_events
+from semtype.tables import Events
+from semtype.text.vocabulary import lookup
+from semtype.threads import thread_count
+
+
+def _texts(events: Events, *columns: str) -> list[str]:
+    """Each event's text as one string of words, as a peer wants it."""
+    cells = zip(*(events.photo_column(name).to_pylist() for name in columns), strict=True)
+    photos = [
+        " ".join(" ".join(c) if isinstance(c, list) else c or "" for c in row) for row in cells
+    ]
+    spans = zip(events.offsets[:-1], events.offsets[1:], strict=True)
+    return [" ".join(photos[start:stop]).replace("_", " ") for start, stop in spans]
+
+
+def _described(events: Events) -> Described:
+    places, points = locate(events), np.full((len(events), 3), np.nan)
+    located = np.diff(places.offsets) > 0
+    points[located] = unit_vectors(places.lat, places.lon)[places.offsets[:-1][located]]
+    texts = _texts(events, "title", "description", "tags")
+    return Described(texts, points, label_matrix(events.types)[0])
+
+
+def _split(events: Events) -> tuple[Events, Events]:
+    return events[: len(events) * 5 // 6], events[len(events) * 5 // 6 :]
+
+
+def text_rows(workload: Workload) -> Iterator[Row]:
+    """The default preset's TF-IDF over words, 4-grams and titles."""
+    events, _ = _split(workload.events)
+    texts, titles = _texts(events, "title", "description", "tags"), _texts(events, "title")
+    tfidf = partial(TfidfVectorizer, sublinear_tf=True, strip_accents="unicode", dtype=np.float32)
+    peers = [
+        (tfidf(token_pattern=WORD), texts),
+        (tfidf(analyzer="char_wb", ngram_range=(4, 4)), texts),
+        (tfidf(token_pattern=WORD), titles),
+    ]
+    view = WeightedText()
+    ours, matrix = measure("semtype", lambda: view.fit_transform(events))
+    theirs, blocks = measure("TfidfVectorizer", lambda: [v.fit_transform(x) for v, x in peers])
+
+    lowest = 1.0
+    for terms, block, (peer, _) in zip(view.split(matrix), blocks, peers, strict=True):
+        columns = lookup(terms.vocabulary, pa.array(peer.get_feature_names_out(), TEXT))
+        require(bool((columns >= 0).all()), "semtype has terms that TfidfVectorizer lacks")
+        a, b = terms.matrix, sparse.csr_array(block[:, columns])
+        lowest = min(lowest, (a * b).sum() / np.sqrt((a * a).sum() * (b * b).sum()))
+    require(lowest > 0.999, f"the weights of a block have a cosine of only {lowest:.4f}")
+    agreement = f"the same terms; the weights have a cosine of {lowest:.4f} or more"
+    work = f"text features, {len(events):,} events with {len(events.photo_rows):,} photos"
+    yield Row(work, ours, usual=[theirs], target=5, agreement=agreement)
+
+
+def training_rows(workload: Workload) -> Iterator[Row]:
+    """Both presets against the paper's method in scikit-learn."""
+    known, unknown = _split(workload.events)
+    described, held, types = _described(known), _described(unknown), label_matrix(known.types)[1]
+    truth = np.zeros((len(unknown), len(types)), bool)
+    columns = lookup(label_matrix(unknown.types)[1], types)
+    truth[:, columns[columns >= 0]] = held.labels[:, columns >= 0]
+    tree = cKDTree(workload.points, balanced_tree=False)
+    peer = partial(PaperStack, tree, workload.tag_rows, thread_count())
+    usual, fitted = measure("scikit-learn", lambda: peer(tuned=False).fit(described))
+    tuned, _ = measure("scikit-learn, tuned", lambda: peer(tuned=True).fit(described))
+    theirs = truth[np.arange(len(truth)), fitted.predict(held)].mean()
+    for preset, target in (("paper", 2), ("default", 1)):
+        train(known[:100], PRESETS[preset], workload.corpus)  # may compile
+        ours, model = measure("semtype", partial(train, known, PRESETS[preset], workload.corpus))
+        accuracy = top_is_right(truth, model.predict(unknown).confidences).mean()
+        chance = 1.5 / np.sqrt(len(unknown))  # three standard errors of an accuracy, at most
+        require(accuracy > theirs - chance, f"the {preset} preset is the less accurate")
+        agreement = f"accuracy {accuracy:.1%}, and scikit-learn's {theirs:.1%}"
+        work = f"train, {preset} preset, {len(known):,} events"
+        yield Row(work, ours, [tuned], [usual], target, agreement)
+
+
+def prediction_rows(workload: Workload) -> Iterator[Row]:
+    """The default preset's events a second, of which it should reach 10,000."""
+    model = train(_split(workload.events)[0], PRESETS["default"], workload.corpus)
+    many = make_events(workload.world, workload.scaled(200_000, least=200), most_photos=3)
+    for events, explain in ((workload.events, False), (workload.events, True), (many, False)):
+        ours, _ = measure("semtype", partial(model.predict, events, explain=explain))
+        work = f"{len(events):,} events with {len(events.photo_rows):,} photos"
+        details = {"events a second": round(len(events) / ours.seconds)}
+        yield Row(f"predict{' --explain' * explain}, {work}", ours, details=details)
+
+
+ROWS = {"text": text_rows, "train": training_rows, "predict": prediction_rows}

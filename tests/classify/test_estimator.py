@@ -1,0 +1,127 @@
+import pickle
+from dataclasses import fields
+
+import numpy as np
+import pytest
+from sklearn.base import clone, is_classifier
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, cross_val_score
+
+import semtype
+from semtype import EventFolds, EventTypeClassifier
+from tests.event_samples import blanks, events_of, listings, synthetic_split
+
+TRAIN, TEST = synthetic_split()
+
+
+class Colour:
+    """A user's view of a column of the events."""
+
+    name, uses_labels = "colour", False
+
+    def fit(self, events):
+        self.colours = np.unique(events.table["colour"].to_pylist())
+
+    def transform(self, events):
+        return np.array(events.table["colour"].to_pylist())[:, None] == self.colours
+
+    def column_names(self):
+        return self.colours
+
+    def get_state(self):
+        return {"colours/seen": self.colours, "version": np.array(3)}
+
+    def set_state(self, state):
+        assert state["version"] == 3
+        self.colours = state["colours/seen"]
+
+
+class Crib(Colour):
+    """Looks each event's type up among the known events, so it leaks if it is fitted on all."""
+
+    name, uses_labels = "crib", True
+
+    def fit(self, events):
+        self.known = dict(zip(events.ids.to_pylist(), events.types.to_pylist(), strict=True))
+        self.colours = ["music", "sport", "talk"]
+
+    def transform(self, events):
+        ids = events.ids.to_pylist()
+        return np.array([[t in self.known.get(id, ()) for t in self.colours] for id in ids])
+
+
+def coloured(count):
+    types = listings(count)["types"]
+    return events_of(types=types, title=blanks(count), colour=[f"{t[0]}-blue" for t in types])
+
+
+def test_every_setting_is_a_parameter_and_survives_cloning(corpus):
+    model = EventTypeClassifier(corpus, "paper", events_k=3, without=["context"])
+    assert {field.name for field in fields(semtype.Settings)} <= model.get_params().keys()
+    assert is_classifier(model)
+    assert clone(model).set_params(cost=2).fit(TRAIN[:60]).model_.settings == semtype.Settings.of(
+        "paper", events_k=3, without=["context"], cost=2
+    )
+    with pytest.raises(NotFittedError):
+        model.predict(TEST)
+
+
+def test_a_fitted_classifier_pickles(corpus):
+    model = EventTypeClassifier(corpus).fit(TRAIN[:80])
+    again = pickle.loads(pickle.dumps(model))
+    np.testing.assert_array_equal(again.predict_proba(TEST), model.predict_proba(TEST))
+
+
+def test_cross_val_score_uses_the_folds_of_evaluate():
+    events, folds = TRAIN[:150], EventFolds(3)
+    scores = cross_val_score(EventTypeClassifier(folds=3), events, cv=folds)
+    sizes = [len(held) for _, held in folds.split(events)]
+    expected = semtype.evaluate(events, settings=semtype.Settings(folds=3)).overall.accuracy
+    assert np.average(scores, weights=sizes) == pytest.approx(expected)
+
+
+def test_grid_search_finds_the_view_that_matters():
+    grid = {"without": [["bag-of-words"], ["nearest-events"]]}
+    search = GridSearchCV(EventTypeClassifier(preset="paper"), grid, cv=EventFolds(2))
+    assert search.fit(events_of(**listings(90))).best_params_ == {"without": ["nearest-events"]}
+
+
+def test_y_replaces_the_events_types():
+    events = events_of(title=["guitar", "goal", "slides"])
+    model = EventTypeClassifier().fit(events, ["a", ["b", "c"], None])
+    assert model.classes_.tolist() == ["a", "b", "c"]
+    assert model.score(events, ["a", "z", None]) == 0.5
+    with pytest.raises(semtype.InputError, match="3 events and 1 entries"):
+        model.fit(events, ["a"])
+
+
+def test_a_view_of_ones_own_is_learnt_explained_saved_and_restored(preset, tmp_path):
+    events, view = coloured(60), Colour()
+    model = EventTypeClassifier(preset=preset, views=[view]).fit(events)
+    assert model.score(events) == 1
+    assert not vars(view)
+    model.save(path := tmp_path / "model.h5")
+    table = semtype.load_model(path, views=[Colour()]).predict(events, explain=True).table
+    assert table == model.model_.predict(events, explain=True).table
+    assert table["why_colour"].to_pylist() == [[c] for c in events.table["colour"].to_pylist()]
+    with pytest.raises(semtype.InputError, match="view of your own, 'colour'"):
+        semtype.load_model(path)
+
+
+def test_a_view_that_uses_labels_is_fitted_again_in_each_fold():
+    evaluation = semtype.evaluate(coloured(90), views=[Crib()])
+    (crib,) = (score for score in evaluation.scores if score.views == ["crib"])
+    assert crib.accuracy <= evaluation.majority_accuracy + 0.02
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"transform": lambda self, events: np.ones((2, 3))}, r"shape \(2, 3\) for 20 events"),
+        ({"transform": lambda self, events: np.full((20, 3), np.nan)}, "NaN or infinity"),
+        ({"name": "context"}, "is taken"),
+    ],
+)
+def test_a_faulty_view_is_named(change, message):
+    with pytest.raises(semtype.InputError, match=message):
+        EventTypeClassifier(views=[type("Faulty", (Colour,), change)()]).fit(coloured(20))

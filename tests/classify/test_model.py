@@ -1,0 +1,233 @@
+import subprocess
+import sys
+
+import h5py
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import semtype
+from semtype.classify import model as model_module
+from semtype.classify.blends import _member_inputs
+from semtype.classify.model import describe_model
+from tests.event_samples import blanks, events_of, listings, synthetic_corpus, synthetic_split
+
+TRAIN, TEST = synthetic_split()
+
+
+def fitted(events, preset="default", **settings):
+    return semtype.EventTypeClassifier(preset=preset, **settings).fit(events)
+
+
+def test_predictions_have_the_stated_columns(model):
+    predictions = model.predict(TEST, min_confidence=0.6)
+    first = ["event_id", "type", "confidence", "types", "lat", "lon"]
+    assert predictions.table.column_names == [
+        *first,
+        *(f"conf_{t}" for t in model.types),
+        "evidence",
+    ]
+    assert 0 < predictions.table["type"].null_count < len(TEST)
+    assert 0 < predictions.table["lat"].null_count < len(TEST)
+    for row in model.predict(TEST).table.to_pylist():
+        chances = {name: row[f"conf_{name}"] for name in model.types}
+        assert chances[row["type"]] == row["confidence"] == max(chances.values())
+        assert set(row["types"]) == {name for name, chance in chances.items() if chance > 0.5}
+    for row in predictions.table.to_pylist():
+        assert (row["type"] is None) == (row["confidence"] < 0.6)
+
+
+def test_answers_do_not_depend_on_batches_or_company(model, monkeypatch):
+    whole = model.predict(TEST, explain=True).table
+    assert model.predict(TEST[7], explain=True).table == whole[7:8]
+    assert model.predict(TEST[:0], explain=True).table.schema == whole.schema
+    monkeypatch.setattr(model_module, "_BATCH_COST", 1500)
+    assert len(list(model.predict_batches(TEST))) > 2
+    assert model.predict(TEST, explain=True).table == whole
+
+
+def test_training_does_not_depend_on_row_order_or_threads(model, preset, corpus):
+    random = np.random.default_rng(0)
+    photos = TRAIN.photos.table.take(TRAIN.photo_rows)
+    photos = photos.append_column(
+        "event_id", TRAIN.ids.take(np.repeat(np.arange(500), np.diff(TRAIN.offsets)))
+    )
+    shuffled = semtype.read_events(
+        *(t.take(random.permutation(len(t))) for t in (TRAIN.table, photos))
+    )
+    for threads in (1, 3):
+        with semtype.use_threads(threads):
+            again = fitted(shuffled, preset, corpus=corpus).model_.predict(TEST, explain=True)
+        assert again.table == model.predict(TEST, explain=True).table
+
+
+def test_an_event_with_no_evidence_gets_the_prior(preset):
+    columns = listings(60)
+    model = fitted(events_of(**columns), preset).model_
+    predictions = model.predict(events_of(title=["ᚠᚢᚦ", None, "guitar"]), explain=True)
+    assert predictions.table["evidence"].to_pylist() == [["none"], ["none"], ["bag-of-words"]]
+    prior = [columns["types"].count(name) / 60 for name in model.types]
+    np.testing.assert_allclose(predictions.confidences[:2], [prior, prior])
+    assert "given the prior: 2" in predictions.lines()[-1]
+
+
+def test_explanations_name_the_telling_word_and_the_neighbours(preset):
+    columns = listings(150)
+    model = fitted(events_of(**columns), preset).model_
+    event = events_of(title=["w1 keynote w2"], lat=[50.24], lon=[4.0])
+    (row,) = model.predict(event, explain=True).table.to_pylist()
+    assert (row["type"], row["why_bag-of-words"][0]) == ("talk", "keynote")
+    assert sum(abs(row[f"share_{view}"]) for view in model.views) == pytest.approx(1)
+    neighbour = columns["event_id"].index(row["why_nearest-events"][0].removesuffix(" (talk)"))
+    assert columns["lat"][neighbour] == pytest.approx(50.24)
+
+
+def test_credits_add_up_to_what_the_evidence_did_to_the_blend(model, preset):
+    rows, opinions = model._consult(TEST)
+    chosen = model.combine(opinions).argmax(axis=1)
+    totals, credits = model._reasons(TEST, rows, opinions, chosen)
+    for view in model.views:
+        unnamed = totals[view] - credits[view].matrix.sum(axis=1)
+        # Neighbours that all lack the type speak against it, and none is named for that.
+        lowest = -np.inf if (preset, view) == ("default", "nearest-events") else -2e-4
+        assert lowest < unnamed.min() <= unnamed.max() < 2e-4
+    moved = np.zeros((len(TEST), len(model.types)))
+    for member, opinion, weights in zip(model.members, opinions, model.blend.weights, strict=True):
+        if preset == "default":
+            moved += np.tensordot(weights[:2], _member_inputs(opinion)[:2], 1)
+        elif member.part.learner == "logistic":
+            scores = np.array([opinion.evidence + opinion.intercept, opinion.intercept])
+            moved += np.subtract(*1 / (1 + np.exp(-scores))) @ weights
+        else:
+            moved += opinion.evidence @ weights
+    np.testing.assert_allclose(sum(totals.values()), moved[np.arange(len(TEST)), chosen], atol=1e-4)
+    reasons = model.explain(TEST[:1], most=3).to_pylist()
+    words = [r["log_odds"] for r in reasons if r["view"] == "bag-of-words"]
+    best = np.sort(credits["bag-of-words"].matrix[:1].data)[::-1][:3]
+    assert words == pytest.approx(best[best > 0].tolist())
+
+
+def test_kept_columns_come_from_events_or_their_photo():
+    columns = listings(30)
+    model = fitted(events := events_of(**columns)).model_
+    table = model.predict(events, keep=["Venue", "title", "types"]).table
+    assert table["venue"].to_pylist() == columns["venue"]
+    assert table["title"].to_pylist() == columns["title"]
+    assert table["given_types"].to_pylist() == [[name] for name in columns["types"]]
+    with pytest.raises(semtype.InputError, match="no column 'nope' to keep"):
+        model.predict(events, keep=["nope"])
+
+
+@pytest.mark.parametrize("copies", [1, 2, 10])
+def test_tiny_training_sets_learn_their_examples(preset, copies):
+    titles, types = ["guitar band", "goal match", "slides keynote"], ["music", "sport", "talk"]
+    model = fitted(events_of(title=titles * copies, types=types * copies), preset)
+    assert model.predict(events_of(title=["band", "goal", "keynote"])).tolist() == types
+
+
+def test_one_event_and_a_type_with_one_example_train(preset):
+    alone = events_of(title=["guitar"], types=["music"], lat=[1.0], lon=[2.0])
+    assert fitted(alone, preset).predict(alone).tolist() == ["music"]
+    columns = listings(60)
+    columns["types"][0], columns["title"][0] = "circus", "juggling acrobats"
+    model = fitted(events_of(**columns), preset)
+    chances = model.predict_proba(events_of(title=["juggling acrobats", "guitar"]))[:, 0]
+    assert chances[0] > 5 * chances[1]
+
+
+@pytest.mark.parametrize(
+    ("first", "size", "gap"),
+    [(0x4E00, 400, ""), (0x3042, 70, ""), (0x0E01, 45, ""), (0x0915, 35, " "), (0x0627, 19, " ")],
+    ids=["Chinese", "Japanese", "Thai", "Devanagari", "Arabic"],
+)
+def test_other_scripts_are_typed_with_or_without_spaces(first, size, gap):
+    random, spelling = np.random.default_rng(0), {}
+
+    def written(columns):
+        def spelt(word):
+            letters = random.integers(size, size=2 if size > 100 else 4) + first
+            return spelling.setdefault(word, "".join(map(chr, letters)))
+
+        titles = [gap.join(map(spelt, random.permutation(t.split()))) for t in columns["title"]]
+        return events_of(title=titles, types=columns["types"])
+
+    assert fitted(written(listings(90))).score(written(listings(100, seed=1))) >= 0.97
+
+
+def test_places_alone_type_events_whose_words_say_nothing(preset):
+    train, test = (
+        listings(200) | {"title": blanks(200)},
+        listings(200, 1) | {"title": blanks(400)[200:]},
+    )
+    assert fitted(events_of(**train), preset).score(events_of(**test)) > 0.78  # 0.87 at best
+
+
+def test_a_saved_model_answers_the_same_and_outlives_its_corpus(model, corpus, tmp_path):
+    model.save(path := tmp_path / "model.h5")
+    loaded = semtype.load_model(path, corpus.path)
+    assert loaded.predict(TEST, explain=True).table == model.predict(TEST, explain=True).table
+    assert loaded.settings == model.settings
+    assert describe_model(path) == model.describe()
+    larger = synthetic_corpus(tmp_path / "larger.h5", 6000)
+    answers = semtype.load_model(path, larger).predict(TEST).confidences.argmax(axis=1)
+    assert (answers == model.predict(TEST).confidences.argmax(axis=1)).mean() > 0.9
+    with pytest.raises(semtype.InputError, match=r"trained with a corpus.*--corpus"):
+        semtype.load_model(path)
+
+
+def test_predicting_imports_no_scikit_learn(tmp_path):
+    fitted(events_of(**listings(30)), "paper").save(tmp_path / "model.h5")
+    (tmp_path / "new.csv").write_text("title\nguitar\n")
+    script = (
+        "import semtype, sys; semtype.load_model('model.h5').predict('new.csv');"
+        "assert 'sklearn' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def reshape(file, name):
+    file[name] = file.pop(name)[:].reshape(3, -1)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (
+            lambda file: file["view1/offsets"].write_direct(file["view1/offsets"][:] * 9),
+            "is damaged",
+        ),
+        (lambda file: file.pop("learner0/weights"), "is damaged"),
+        (lambda file: reshape(file, "learner0/weights"), "changed its shape"),
+        (lambda file: file.attrs.update(format_version=99), "Upgrade semtype"),
+        (lambda file: file.attrs.pop("kind"), "another program"),
+    ],
+)
+def test_a_damaged_newer_or_foreign_model_is_refused(tmp_path, damage, message):
+    fitted(events_of(**listings(30))).save(path := tmp_path / "model.h5")
+    with h5py.File(path, "r+") as file:
+        damage(file)
+    with pytest.raises(semtype.InputError, match=message):
+        semtype.load_model(path)
+
+
+def test_a_truncated_model_is_refused(tmp_path):
+    fitted(events_of(**listings(30))).save(path := tmp_path / "model.h5")
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(semtype.InputError, match="truncated"):
+        semtype.load_model(path)
+
+
+def test_untyped_events_are_counted_and_only_nothing_is_refused():
+    columns = listings(30)
+    columns["types"][:4] = [None] * 4
+    notes = fitted(events_of(**columns)).model_.notes
+    assert notes == [
+        "Training events left out for having no type: 4",
+        "View nearest-documents left out: no corpus was given",
+    ]
+    with pytest.raises(semtype.InputError, match="None of the 2 training events has a type"):
+        fitted(events_of(title=["a", "b"]))
+    with pytest.raises(semtype.InputError, match=r"nothing to learn from.*--photos"):
+        fitted(events_of(types=["a", "b"], photo_ids=[["1"], ["2"]]))
+    with pytest.raises(semtype.InputError, match="1,001 types, and the limit is 1,000"):
+        fitted(events_of(types=blanks(1001), title=pa.array(blanks(1001))))

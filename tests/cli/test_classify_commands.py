@@ -1,0 +1,86 @@
+import csv
+import io
+import json
+
+import pyarrow as pa
+import pytest
+
+import semtype
+from tests.event_samples import listings
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    semtype.write_table(pa.table(listings(90)), "train.csv")
+    semtype.write_table(pa.table(listings(30, seed=1) | {"title": ["w1 band"] * 30}), "test.csv")
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_predict_gives_the_answers_that_evaluate_scored(cli, preset):
+    summary = cli("train", "train.csv", "--preset", preset, "-o", "model.h5").stderr
+    assert "nearest-documents left out: no corpus was given" in summary
+    output = cli("predict", "model.h5", "test.csv", "--keep", "types,venue", "--explain").stdout
+    rows = list(csv.DictReader(io.StringIO(output)))
+    scores = cli("evaluate", "train.csv", "test.csv", "--preset", preset, "--json").stdout
+    right = sum(row["type"] == row["given_types"] for row in rows)
+    assert 0 < json.loads(scores)["accuracy"] == right / 30 < 1
+    assert rows[0]["why_bag-of-words"].startswith("band")
+
+
+def test_evaluate_prints_the_papers_tables(cli):
+    output = cli("evaluate", "train.csv", "--folds", 2, "--group-by", "venue").stdout
+    for part in (
+        "2-fold",
+        "each venue unseen",
+        "always ",
+        "sign test p",
+        "words+events",
+        "calibra",
+    ):
+        assert part in output
+
+
+def test_tuned_settings_reach_the_model_and_flags_override_them(cli):
+    output = cli("tune", "train.csv", "--folds", 2, "--seed", 4, "-o", "settings.toml").stdout
+    assert "nearest-events (6), k" in output
+    cli("train", "train.csv", "--settings", "settings.toml", "--events-k", 7, "-o", "model.h5")
+    expected = semtype.Settings.of("settings.toml", events_k=7)
+    assert semtype.load_model("model.h5").settings == expected
+    assert expected.seed == 4
+
+
+def test_a_type_map_merges_and_drops(cli, tmp_path):
+    (tmp_path / "map.csv").write_text("From;To\nMusic;fun|loud\nsport;fun\ntalk;\n")
+    cli("train", "train.csv", "--type-map", "map.csv", "-o", "model.h5")
+    assert semtype.load_model("model.h5").types == ["fun", "loud"]
+    refusal = cli("train", "train.csv", "--type-map", "map.csv", "-o", "map.csv", status=1)
+    assert "also an input" in refusal.stderr
+    (tmp_path / "map.csv").write_text("music,fun\nsport,fun\n")
+    assert (
+        "`from` and `to`" in cli("evaluate", "train.csv", "--type-map", "map.csv", status=1).stderr
+    )
+
+
+def test_reports_are_written_and_leave_the_table_as_it_is(cli, tmp_path):
+    cli("train", "train.csv", "-o", "model.h5")
+    plain = cli("predict", "model.h5", "test.csv").stdout
+    assert cli("predict", "model.h5", "test.csv", "--report", "predict.html").stdout == plain
+    cli("evaluate", "train.csv", "test.csv", "--report", "evaluate.html")
+    cli("tune", "train.csv", "--folds", 2, "--report", "tune.html")
+    for name, part in (("predict", "e1-29"), ("evaluate", "sport"), ("tune", "meanshift-top")):
+        assert part in (tmp_path / f"{name}.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("train train.csv -o train.csv", 1, "also an input"),
+        ("train train.csv -o m.h5 --events-k 3 --events-sigma-km 1", 2, "not both"),
+        ("train train.csv -o m.h5 --settings absent.toml", 1, "absent.toml"),
+        ("predict train.csv test.csv", 1, "not a semtype model"),
+        ("evaluate train.csv --folds 200", 1, "200 folds need 200 distinct events"),
+    ],
+)
+def test_mistakes_get_a_plain_message(cli, arguments, status, message):
+    assert message in cli(*arguments.split(), status=status).stderr
