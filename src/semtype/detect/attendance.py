@@ -10,201 +10,167 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from semtype import progress
-from semtype.arrays import Array, offsets_of, row_of_each
+from semtype.arrays import Array
 from semtype.detect import timing
-from semtype.detect.clocks import EXACT, UNKNOWN, UPLOAD, daily_profile, hour_of_day, hourly_rate
+from semtype.detect.clocks import EXACT, UNKNOWN, daily_profile, hour_of_day, hourly_rate
 from semtype.detect.evidence import (
+    EventNames,
     Visits,
     Words,
     attendance_ratio,
-    event_names,
     find_visits,
     standing_ratio,
 )
-from semtype.detect.lexicon import learn_words
+from semtype.detect.lexicon import Lexicon, learn_words
 from semtype.detect.names import naming_shares
+from semtype.detect.nights import Calendar, Nights, make_calendar, pair_nights
 from semtype.detect.outings import Outings
 from semtype.detect.schedule import Listing
 from semtype.detect.sites import Sites
-from semtype.detect.sparse import cells, indicator, matrix, with_values
+from semtype.detect.sparse import indicator, matrix, with_values
 
-_ROUNDS = 5
+_ROUNDS = 4
 _SCHEDULED_HAPPENS = 0.9
-_FIRST_VISITS_A_DAY = 0.5
-_PRIOR_DAYS = 10  # how many days the first guesses of rates are worth
-_NIGHT_BITS, _NIGHT_ZERO = 24, 1 << 23
+# First guesses, each worth some days of evidence.
+_UNSCHEDULED_HAPPENS, _RIVAL_HAPPENS, _VISITS_A_DAY, _PRIOR_DAYS = 0.1, 0.5, 0.5, 10
+_NEGLIGIBLE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
 class Attendance:
-    """A row for each outing and event that it may belong to. Listings are the first events."""
+    """The probability of each pair of `nights`, and the evidence for it."""
 
-    outing: Array
-    event: Array
-    probability: Array
-    visit: Array  # its row in `visits`
     visits: Visits
+    nights: Nights
     names: Words
-    hours_late: Array  # after the middle of the event
-    event_site: Array
-    event_night: Array
+    probability: Array
+    standing: Array  # for each visit, that it is a sightseer's or to an unnamed look-alike
+    hours: Array  # each night's posterior over the hypotheses of `timing`
+    name_candidates: csr_array  # sites x terms
+
+    def hours_late(self, outings: Outings, pairs: Array) -> Array:
+        """How long after the middle of their event these pairs' outings were."""
+        night = self.nights.of_pair[pairs]
+        middle = (self.hours[night] * timing.CENTRES).sum(axis=1) / self.hours[night].sum(axis=1)
+        return outings.middle[self.nights.outing[pairs]] - 24 * self.nights.night[night] - middle
 
 
 @dataclass(frozen=True, eq=False)
-class _Nights:
-    """The nights of sites that some outing may belong to, and the pairs, night after night."""
+class _Habits:
+    """What a round has learned about each site."""
 
-    site: Array
-    night: Array
-    listed: Array  # its row in the schedule's nights, or -1
-    offsets: Array
-    visit: Array
+    lexicon: Lexicon
+    names: csr_array  # of its events
+    happens: Array  # the chance of an event on a night that the schedule leaves free
+    hours: Array
+    standing_a_day: Array
 
 
 def find_attendance(outings: Outings, sites: Sites, events: list[Listing]) -> Attendance:
     """The probability of each outing's being at each event, scheduled or not."""
-    listed_keys, listed_event, listed_hours = _schedule(events)
-    count, dated = len(sites.topic), outings.precision != UNKNOWN
-    days = len(np.unique(outings.night[dated]))
-    everyday = hourly_rate(outings.middle, outings.precision, np.ones(len(outings))) + 0.02
-    naming, hour = naming_shares(outings, outings.terms), hour_of_day(outings.middle)
-    exact = outings.precision == EXACT
-    waking = daily_profile(
-        np.bincount(hour[exact], minlength=24) + 5 * (np.arange(24) // 6 % 3 > 0) + 1
-    )
-
-    event_site = np.array([event.venue for event in events], np.int64)
-    names = indicator(event_site, count) @ with_values(
-        sites.event_names, sites.event_names.data > 0.5
-    )
-    attending = visiting = csr_array((count, len(outings)))
-    by_night, known_keys = csr_array((0, len(outings))), np.empty(0, np.int64)
-    happens = np.where(np.arange(count) < sites.venues, 0.15, 0.5)
-    standing = np.full(count, _FIRST_VISITS_A_DAY) * max(len(outings) / max(days, 1) / 200, 1)
-    hours = _usual_hours(sites, listed_keys >> _NIGHT_BITS, listed_hours)
+    search = _Search(outings, sites, make_calendar(events))
     with progress.task("Finding events", _ROUNDS) as advance:
-        for _ in range(_ROUNDS):
-            lexicon = learn_words(outings, sites, attending, visiting)
-            visits = find_visits(outings, sites, lexicon, names)
-            nights = _nights(outings, sites, visits, listed_keys)
-            keys = _keys(nights.site, nights.night)
-            night = row_of_each(nights.offsets)
-            outing = visits.outing[nights.visit]
-
-            # Each listing is one event over all its nights; any other night is its own.
-            unlisted = nights.listed < 0
-            event = np.where(
-                unlisted,
-                len(events) + np.cumsum(unlisted) - 1,
-                np.append(listed_event, 0)[nights.listed],
-            )
-            site_of_event = np.append(event_site, nights.site[unlisted])
-            _, now, before = np.intersect1d(keys, known_keys, True, return_indices=True)
-            members = (
-                matrix(1.0, event[now], before, (len(site_of_event), len(known_keys))) @ by_night
-            )
-            named = event_names(
-                outings, sites, lexicon, naming, members, site_of_event, outing, event[night]
-            )
-            crowd = members.sum(axis=1)[event[night]] - cells(members, event[night], outing)
-            has_names = np.where(unlisted[night], 0.8 * (1 - 0.6**crowd), 1)
-            ratio = attendance_ratio(visits, nights.visit, named, has_names)
-
-            is_venue = visits.site < sites.venues
-            at_hour = timing.by_hour_of_day(hours)[visits.site, hour[visits.outing]]
-            at_hour = np.where(is_venue, waking[hour[visits.outing]], at_hour)
-            at_hour = np.where(exact[visits.outing], at_hour, 1 / 24)
-            stays = standing[visits.site] * at_hour * standing_ratio(visits, sites.venues)
-            otherwise = everyday + np.bincount(visits.outing, stays, len(outings))
-
-            told = np.vstack([listed_hours, np.zeros(len(timing.CENTRES))])[nights.listed]
-            prior = np.where(told.any(axis=1, keepdims=True), told, hours[nights.site])
-            chance = np.where(unlisted, happens[nights.site], _SCHEDULED_HAPPENS)
-            since = outings.middle[outing] - 24 * nights.night[night]
-            density = timing.densities(since, outings.precision[outing])
-            pull = ratio * chance[night] * np.einsum("ij,ij->i", density, prior[night])
-            for _ in range(3):  # nights compete for outings, so each is judged given the others
-                rest = np.maximum(np.bincount(outing, pull, len(outings))[outing] - pull, 0)
-                rates, posterior = timing.weigh_nights(
-                    nights.offsets, density, ratio / (otherwise[outing] + rest), prior, chance
-                )
-                pull = np.sqrt(pull * rates * ratio) if _ < 2 else rates * ratio
-            total = otherwise + np.bincount(outing, pull, len(outings))
-            probability, stays = pull / total[outing], stays / total[visits.outing]
-
-            by_night, known_keys = (
-                matrix(probability, night, outing, (len(keys), len(outings))),
-                keys,
-            )
-            by_night = with_values(by_night, by_night.data * (by_night.data > 0.05))
-            stay = matrix(stays * (stays > 0.05), visits.site, visits.outing, attending.shape)
-            visiting = csr_array(stay.multiply((np.arange(count) < sites.venues)[:, None]))
-            attending = indicator(nights.site, count) @ by_night + stay - visiting
-            standing = (
-                np.bincount(visits.site, stays, count) + _PRIOR_DAYS * _FIRST_VISITS_A_DAY
-            ) / (days + _PRIOR_DAYS)
-            free = np.maximum(days - np.bincount(listed_keys >> _NIGHT_BITS, minlength=count), 0)
-            held = np.bincount(nights.site, posterior.sum(axis=1) * unlisted, count)
-            happens = np.minimum((held + 0.1 * _PRIOR_DAYS) / (free + _PRIOR_DAYS), 0.9)
-            hours = _usual_hours(
-                sites,
-                np.append(listed_keys >> _NIGHT_BITS, nights.site),
-                np.vstack([listed_hours, posterior * ~told.any(axis=1, keepdims=True)]),
-            )
-            uses = by_night @ outings.terms
-            rare = (
-                (uses.data > 0.5)
-                & (lexicon.usual.rate(np.full(uses.nnz, sites.city.max()), uses.indices) < 0.003)
-                & (naming[uses.indices] > 0.2)
-            )
-            names = names + indicator(nights.site, count) @ with_values(uses, rare)
+        found = search.explain(search.first_guess())
+        for _ in range(_ROUNDS - 1):
             advance(1)
-    middle = posterior @ timing.CENTRES / np.maximum(posterior.sum(axis=1), 1e-300)
-    return Attendance(
-        outing, event[night], probability, nights.visit, visits, named, since - middle[night],
-        site_of_event, np.append(np.zeros(len(events), np.int64), nights.night[unlisted]),
-    )  # fmt: skip
+            found = search.explain(search.learn(found))
+    return found
 
 
-def _keys(sites: Array, nights: Array) -> Array:
-    return (sites << _NIGHT_BITS) + nights + _NIGHT_ZERO
+class _Search:
+    def __init__(self, outings: Outings, sites: Sites, calendar: Calendar) -> None:
+        self._outings, self._sites, self._calendar = outings, sites, calendar
+        self._is_venue = np.arange(len(sites.topic)) < sites.venues
+        self._days = len(np.unique(outings.night[outings.precision != UNKNOWN]))
+        self._everyday = hourly_rate(outings.middle, outings.precision, np.ones(len(outings)))
+        self._naming = naming_shares(outings, outings.terms)
+        self._hour, self._exact = hour_of_day(outings.middle), outings.precision == EXACT
+        daytime = (np.arange(24) >= 9) & (np.arange(24) < 19)
+        self._visiting_hours = daily_profile(
+            np.bincount(self._hour[self._exact], minlength=24) + 1 + 9 * daytime
+        )
+        whole_names = with_values(sites.event_names, sites.event_names.data == 1)
+        self._listed_names = indicator(calendar.listing_site, len(sites.topic)) @ whole_names
 
+    def first_guess(self) -> _Habits:
+        nobody = csr_array((len(self._is_venue), len(self._outings)))
+        return _Habits(
+            learn_words(self._outings, self._sites, nobody, nobody),
+            self._listed_names,
+            np.where(self._is_venue, _UNSCHEDULED_HAPPENS, _RIVAL_HAPPENS),
+            self._usual_hours(self._calendar.site, self._calendar.hours),
+            np.full(len(self._is_venue), _VISITS_A_DAY),
+        )
 
-def _schedule(events: list[Listing]) -> tuple[Array, Array, Array]:
-    """The scheduled nights in order: their keys, listings, and hours (zero where not told)."""
-    nights: dict[int, tuple[int, Array]] = {}
-    for number, event in enumerate(events):
-        for entry in event.entries:
-            for night, hours in timing.scheduled_nights(entry):
-                key = int(_keys(np.int64(event.venue), night))
-                first, earlier = nights.get(key, (number, np.zeros(len(timing.CENTRES))))
-                nights[key] = first, earlier if hours is None else earlier + hours
-    keys = sorted(nights)
-    hours = np.array([nights[key][1] for key in keys]).reshape(-1, len(timing.CENTRES))
-    hours /= np.maximum(hours.sum(axis=1, keepdims=True), 1e-9)
-    return np.array(keys, np.int64), np.array([nights[key][0] for key in keys], np.int64), hours
+    def explain(self, habits: _Habits) -> Attendance:
+        outings, sites = self._outings, self._sites
+        visits = find_visits(outings, sites, habits.lexicon, habits.names)
+        nights = pair_nights(outings, visits.outing, visits.site, self._calendar)
+        outing, night = nights.outing, nights.of_pair
 
+        by_hour = timing.by_hour_of_day(habits.hours)
+        by_hour[self._is_venue] = self._visiting_hours
+        at_hour = by_hour[visits.site, self._hour[visits.outing]]
+        stays = np.where(self._exact[visits.outing], at_hour, 1 / 24)
+        stays *= habits.standing_a_day[visits.site] * standing_ratio(visits, sites.venues)
+        otherwise = self._everyday + np.bincount(visits.outing, stays, len(outings))
 
-def _usual_hours(sites: Sites, site: Array, hours: Array) -> Array:
-    """Each site's usual hours: those of its own events, its topic's, and then any."""
-    own = timing.smoothed(indicator(site, len(sites.topic)) @ hours)
-    of_topic = indicator(sites.topic, sites.topic.max() + 1) @ own + 2 * timing.usual_hours()
-    own += 4 * (of_topic / of_topic.sum(axis=1, keepdims=True))[sites.topic]
-    return own / own.sum(axis=1, keepdims=True)
+        told = nights.hours.any(axis=1, keepdims=True)
+        prior = np.where(told, nights.hours, habits.hours[nights.site])
+        happens = np.where(nights.listed, _SCHEDULED_HAPPENS, habits.happens[nights.site])
+        since = outings.middle[outing] - 24 * nights.night[night]
+        density = timing.densities(since, outings.precision[outing])
 
+        def settle(ratio: Array, rates: Array) -> tuple[Array, Array, Array]:
+            """Nights compete for outings, so each is judged in the light of the others."""
+            for _ in range(2):
+                pull = ratio * rates
+                rest = np.maximum(np.bincount(outing, pull, len(outings))[outing] - pull, 0)
+                strength = ratio / (otherwise[outing] + rest)
+                new, hours = timing.weigh_nights(nights.offsets, density, strength, prior, happens)
+                rates = np.sqrt(rates * new)  # damped, or two nights would trade places for ever
+            return new, hours, otherwise + np.bincount(outing, ratio * new, len(outings))
 
-def _nights(outings: Outings, sites: Sites, visits: Visits, listed_keys: Array) -> _Nights:
-    """Pair each visit with the nights that its clock allows."""
-    precision = outings.precision[visits.outing]
-    back = np.where(precision == UPLOAD, timing.UPLOAD_NIGHTS, 1)
-    usable = (precision != UNKNOWN) & (sites.city[visits.site] < sites.city.max())
-    offsets = offsets_of((back + 2) * usable)
-    visit = row_of_each(offsets)
-    night = (outings.night[visits.outing] - back - offsets[:-1])[visit] + np.arange(len(visit))
-    keys = _keys(visits.site[visit], night)
-    order = np.argsort(keys, kind="stable")
-    keys, sizes = np.unique(keys, return_counts=True)
-    at = listed_keys.searchsorted(keys)
-    listed = np.where(np.append(listed_keys, -1)[at] == keys, at, -1)
-    night = (keys & ((1 << _NIGHT_BITS) - 1)) - _NIGHT_ZERO
-    return _Nights(keys >> _NIGHT_BITS, night, listed, offsets_of(sizes), visit[order])
+        # Names are learned from those placed without them, so that no crowd vouches for itself.
+        names = EventNames(outings, sites, habits.lexicon, self._naming, nights)
+        ratio = attendance_ratio(visits, nights, names.scheduled())
+        rates, _, total = settle(ratio, happens[night] * (density * prior[night]).sum(axis=1))
+        named, candidates = names.learned(ratio * rates / total[outing])
+        ratio = attendance_ratio(visits, nights, named)
+        rates, hours, total = settle(ratio, rates)
+        probability, stays = ratio * rates / total[outing], stays / total[visits.outing]
+        return Attendance(visits, nights, named, probability, stays, hours, candidates)
+
+    def learn(self, found: Attendance) -> _Habits:
+        visits, nights, count = found.visits, found.nights, len(self._is_venue)
+
+        def members(chances: Array) -> csr_array:
+            kept = chances > _NEGLIGIBLE
+            shape = count, len(self._outings)
+            return matrix(chances[kept], visits.site[kept], visits.outing[kept], shape)
+
+        at_venue = self._is_venue[visits.site]
+        attends = np.bincount(nights.visit, found.probability, len(at_venue))
+        attending = members(attends + found.standing * ~at_venue)
+        stayed = np.bincount(visits.site, found.standing, count)
+        held = np.bincount(nights.site, found.hours.sum(axis=1) * ~nights.listed, count)
+        free = np.maximum(self._days - np.bincount(self._calendar.site, minlength=count), 0)
+        untold = ~nights.hours.any(axis=1)
+        return _Habits(
+            learn_words(self._outings, self._sites, attending, members(found.standing * at_venue)),
+            self._listed_names + found.name_candidates,
+            np.minimum((held + _UNSCHEDULED_HAPPENS * _PRIOR_DAYS) / (free + _PRIOR_DAYS), 0.9),
+            self._usual_hours(
+                np.append(self._calendar.site, nights.site[untold]),
+                np.vstack([self._calendar.hours, found.hours[untold]]),
+            ),
+            (stayed + _VISITS_A_DAY * _PRIOR_DAYS) / (self._days + _PRIOR_DAYS),
+        )
+
+    def _usual_hours(self, site: Array, hours: Array) -> Array:
+        """Each site's usual hours: those of its own events, then its topic's, then any."""
+        topic = self._sites.topic
+        own = timing.smoothed(indicator(site, len(topic)) @ hours)
+        of_topic = indicator(topic, topic.max() + 1) @ own + 2 * timing.usual_hours()
+        own += 4 * (of_topic / of_topic.sum(axis=1, keepdims=True))[topic]
+        return own / own.sum(axis=1, keepdims=True)

@@ -7,15 +7,20 @@ from scipy.sparse import csr_array
 
 from semtype.arrays import Array, row_of_each, take_rows
 from semtype.detect.lexicon import Lexicon
-from semtype.detect.names import USED_BY, name_probability
+from semtype.detect.names import USED_BY
+from semtype.detect.nights import Nights
 from semtype.detect.outings import Outings
 from semtype.detect.sites import Sites
-from semtype.detect.sparse import cells, entries, indicator, strongest, with_values
+from semtype.detect.sparse import cells, entries, indicator, matrix, strongest, with_values
 
-_INSIDE = 3000.0  # the likelihood ratio of a geotag at a venue
 _SILENT = 0.1  # the share of a crowd whose words say nothing about the event
 # Of the others, the shares who give no word for the topic, the site and the event.
-_NO_TOPIC, _NO_SITE, _NO_NAME = 0.2, 0.45, 0.35
+_NO_TOPIC, _NO_SITE, _NO_NAME, _NO_KNOWN_NAME = 0.2, 0.45, 0.3, 0.6
+_SCHEDULED_NAME = 0.8  # the chance that people use a name as the schedule spells it
+_RARELY_A_NAME = 0.03
+_UNUSED = -np.log(1 - USED_BY)  # what one photographer's not using a word costs it as a name
+# A geotag elsewhere in the city: people who name the venue may have placed the photo roughly.
+_ROUGH_IF_NAMED, _ROUGH = 0.1, 0.003
 _CORRELATED = 0.5  # words of one kind come together, so all but the strongest count for less
 _TELLING = 1.5  # the log ratio from which a word makes an outing worth judging
 
@@ -30,9 +35,6 @@ class Words:
     def ratio(self, if_absent: Array | float) -> Array:
         """The likelihood ratio, which counts the lack of such a word too."""
         return np.exp(np.minimum(self.log_ratio, 25)) - (1 - if_absent) * np.exp(-self.log_ratio)
-
-    def take(self, rows: Array) -> "Words":
-        return Words(self.log_ratio[rows], self.best[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,13 +73,15 @@ def find_visits(outings: Outings, sites: Sites, lexicon: Lexicon, names: csr_arr
     km = cells(near, outing, site) - 1
     km[km < 0] = np.nan
     pad = count - sites.venues
-    radius, has_point = (
+    radius, inside = (
         np.pad(sites.radius_km, (0, pad))[site],
-        np.pad(sites.has_point, (0, pad))[site],
+        np.pad(sites.inside, (0, pad))[site],
     )
     beside = 0.1 * np.exp(-np.maximum(km - radius, 0) / (0.03 + 0.15 * radius))
-    geotag = np.nan_to_num(_INSIDE * np.where(km <= radius, 1, beside))
-    place = np.where(has_point & outings.located[outing], geotag, place)
+    geotag = np.nan_to_num(inside * np.where(km <= radius, 1, beside))
+    named = cells(terms @ sites.venue_names.T, outing, site) > 0
+    rough = place * np.where(named, _ROUGH_IF_NAMED, _ROUGH)
+    place = np.where((inside > 0) & outings.located[outing], np.maximum(geotag, rough), place)
     kept = place > 1e-3
     outing, site = outing[kept], site[kept]
 
@@ -87,41 +91,57 @@ def find_visits(outings: Outings, sites: Sites, lexicon: Lexicon, names: csr_arr
     return Visits(outing, site, km[kept], place[kept], *words)
 
 
-def event_names(
-    outings: Outings, sites: Sites, lexicon: Lexicon, naming: Array, members: csr_array,
-    event_site: Array, outing: Array, event: Array,
-) -> Words:  # fmt: skip
-    """The evidence from an event's names: those scheduled, and those its other members use."""
-    listed = sites.event_names.copy()
-    listed.resize((members.shape[0], listed.shape[1]))
-    uses = members @ outings.terms
-    row, term, weight = _terms_of(outings, outing)
-    own = cells(members, event, outing)[row]
-    scheduled, others = (
-        cells(listed, event[row], term),
-        cells(uses, event[row], term) - own * weight,
-    )
-    kept = (scheduled > 0) | (others > 0.1)
-    row, term, weight, own, scheduled, others = (
-        a[kept] for a in (row, term, weight, own, scheduled, others)
-    )
+class EventNames:
+    """The evidence from events' names, for each pair of an outing and a night."""
 
-    site = event_site[event[row]]
-    lift = cells(lexicon.topic, sites.topic[site], term) + cells(lexicon.site, site, term)
-    rate = np.minimum(lexicon.usual.rate(sites.city[site], term) * np.exp(lift), USED_BY)
-    voices = members.sum(axis=1)[event[row]] - own
-    named = name_probability(np.maximum(others, 0), voices, rate, naming[term]) * np.minimum(
-        others, 1
-    )
-    named = np.maximum(named, 0.8 * scheduled)
-    return _sum(row, term, weight, 1 - named + named * USED_BY / rate, len(outing))
+    def __init__(
+        self, outings: Outings, sites: Sites, lexicon: Lexicon, naming: Array, nights: Nights
+    ) -> None:
+        offsets, positions = take_rows(outings.terms.indptr, nights.outing)
+        pair, term = row_of_each(offsets), outings.terms.indices[positions].astype(np.int64)
+        event = nights.event[nights.of_pair][pair]
+        scheduled = cells(sites.event_names, event, term)
+        kept = np.flatnonzero((scheduled > 0) | (naming[term] > _RARELY_A_NAME))
+        self._pair, self._term, self._event = pair[kept], term[kept], event[kept]
+        self._position, self._scheduled = positions[kept], _SCHEDULED_NAME * scheduled[kept]
+        self._weight, self._naming = outings.terms.data[self._position], naming[self._term]
+        self._site = nights.site[nights.of_pair][self._pair]
+        self._rate = np.minimum(lexicon.rate_at(sites, self._site, self._term), USED_BY)
+        self._nights, self._shape = nights, sites.event_names.shape[1:]
+        self._sites = len(sites.topic)
+
+    def scheduled(self) -> Words:
+        """From the schedule alone."""
+        return self._words(self._scheduled)
+
+    def learned(self, probability: Array) -> tuple[Words, csr_array]:
+        """Also from the words of an event's likely photographers; and each site's such words.
+
+        A word names one event of a night at most, so the events that its users fit compete for it.
+        """
+        chance, nights = probability[self._pair], self._nights
+        own = np.log1p(chance * self._weight * (USED_BY / self._rate - 1)) + chance * _UNUSED
+        _, cell = np.unique((self._event << 32) + self._term, return_inverse=True)
+        crowd = np.bincount(nights.event[nights.of_pair], probability)[self._event]
+        prior = np.log(self._naming * self._rate / USED_BY)
+        log_odds = prior + np.bincount(cell, own)[cell] - crowd * _UNUSED
+        odds = np.exp(np.minimum(log_odds - own + chance * _UNUSED, 300)) * (self._scheduled < 0.5)
+        named = odds / (1 + np.bincount(self._position, odds)[self._position])
+        likely = (log_odds > -1) & (chance > 0.5)
+        names = matrix(1.0, self._site[likely], self._term[likely], (self._sites, *self._shape))
+        return self._words(np.maximum(named, self._scheduled)), names
+
+    def _words(self, named: Array) -> Words:
+        ratio = 1 - named + named * USED_BY / self._rate
+        return _sum(self._pair, self._term, self._weight, ratio, len(self._nights.outing))
 
 
-def attendance_ratio(visits: Visits, rows: Array, names: Words, has_names: Array) -> Array:
-    """The likelihood ratio that these visits are to an event, given the evidence of its names."""
+def attendance_ratio(visits: Visits, nights: Nights, names: Words) -> Array:
+    """The likelihood ratio that each pair's outing is at that night's event."""
     words = visits.topic_words.ratio(_NO_TOPIC) * visits.site_words.ratio(_NO_SITE)
-    words = words[rows] * names.ratio(1 - (1 - _NO_NAME) * has_names)
-    return visits.place[rows] * (_SILENT + (1 - _SILENT) * words)
+    if_unnamed = np.where(nights.listed, _NO_NAME, _NO_KNOWN_NAME)[nights.of_pair]
+    words = words[nights.visit] * names.ratio(if_unnamed)
+    return visits.place[nights.visit] * (_SILENT + (1 - _SILENT) * words)
 
 
 def standing_ratio(visits: Visits, venues: int) -> Array:

@@ -17,6 +17,7 @@ from semtype.detect.sparse import cells, entries, indicator, matrix, strongest, 
 
 # The shares of outings expected to use a word of the query, before any is seen.
 _TOPIC_TERM, _TOPIC_TERM_OF_VISITORS, _REGULAR = 0.12, 0.03, 0.25
+_VISITORS_SAY = 0.3  # at most, of the rate at which a crowd uses a word of the topic
 _PRIOR_OUTINGS = 6.0  # how many outings those expectations are worth
 _SURPRISE = 5.0  # the log-likelihood gain from which a word that the query lacks is believed
 _UNSEEN_OUTINGS = 500  # in a small collection, a word is taken to be this rare until seen
@@ -48,47 +49,60 @@ class Lexicon:
     site: csr_array
     visitors: csr_array
 
+    def rate_at(self, sites: Sites, site: Array, terms: Array) -> Array:
+        """The share of outings at these sites' events that use these terms."""
+        lift = cells(self.topic, sites.topic[site], terms) + cells(self.site, site, terms)
+        return self.usual.rate(sites.city[site], terms) * np.exp(lift)
+
 
 def learn_words(
     outings: Outings, sites: Sites, attending: csr_array, visiting: csr_array
 ) -> Lexicon:
     """Learn from the probabilities (sites x outings) of being at a site's events, or a visitor."""
     usual = Usual(outings, sites, np.clip(1 - (attending + visiting).sum(axis=0), 0, 1))
-    count, topics = len(sites.topic), sites.topic_terms.shape[0]
-    venues = indicator(np.arange(sites.venues), count)
-    names, regulars = venues @ sites.venue_names, venues @ sites.regulars
-    generic = indicator(sites.topic, topics).T.tocsr() @ sites.topic_terms
+    venues = indicator(np.arange(sites.venues), len(sites.topic))
+    known = venues @ (sites.venue_names * USED_BY).maximum(sites.regulars * _REGULAR)
+    generic = sites.topic_terms[sites.topic]
+
+    site, term, uses, sizes, nights = _tally(outings, attending, known + generic)
+    rate = usual.rate(sites.city[site], term)
+    keys, cell = np.unique((sites.topic[site] << 32) + term, return_inverse=True)
+    topic, word = keys >> 32, keys & 0xFFFFFFFF
+    everyone = np.bincount(sites.topic, attending.sum(axis=1), len(sites.topic))[topic]
+    all_uses, all_nights = np.bincount(cell, uses), np.bincount(cell, nights)
 
     # A topic's word must be used beyond the site that uses it most, or it is that site's word.
-    site, term, uses, sizes, _, _ = _tally(outings, attending, generic)
-    expected = sizes * usual.rate(sites.city[site], term)
-    keys, cell = np.unique((sites.topic[site] << 32) + term, return_inverse=True)
-    topic, word, top = keys >> 32, keys & 0xFFFFFFFF, strongest(cell, uses, len(keys))
-    everyone = np.bincount(sites.topic, attending.sum(axis=1), topics)[topic]
-    rate = usual.rate(np.full(len(keys), sites.city.max()), word)
-    rate = np.maximum(rate, np.bincount(cell, expected) / (np.bincount(cell, sizes) + 1e-9))
     prior = _TOPIC_TERM * cells(sites.topic_terms, topic, word)
-    beyond = np.bincount(cell, uses) - uses[top] * (prior == 0)
-    others = everyone - sizes[top] * (prior == 0)
-    is_name = (names + regulars).sum(axis=0)[word] > 0
-    ratio = _log_ratio(beyond, others, beyond * ~is_name, prior, rate)
+    top, unlisted = strongest(cell, uses, len(keys)), prior == 0
+    where_used = np.bincount(cell, sizes * rate) / (np.bincount(cell, sizes) + 1e-9)
+    ratio = _log_ratio(
+        all_uses - uses[top] * unlisted,
+        everyone - sizes[top] * unlisted,
+        (all_nights - nights[top]) * (known.sum(axis=0)[word] == 0),
+        prior,
+        np.maximum(usual.rate(np.full(len(keys), sites.city.max()), word), where_used),
+    )
     of_topic = _positive(ratio, topic, word, sites.topic_terms.shape)
 
-    def learned(members: csr_array, priors: csr_array, within_topic: bool) -> csr_array:
-        site, term, uses, sizes, witnesses, prior = _tally(outings, members, priors)
-        rate = usual.rate(sites.city[site], term)
-        rate *= np.exp(cells(of_topic, sites.topic[site], term) * within_topic)
-        return _positive(_log_ratio(uses, sizes, witnesses, prior, rate), site, term, priors.shape)
+    # A site's word must be used more there than at the topic's other sites, as a band's is not.
+    rate *= np.exp(np.maximum(ratio, 0)[cell])
+    prior = cells(known, site, term)
+    at_others = (all_uses[cell] - uses) / (everyone[cell] - sizes + _PRIOR_OUTINGS)
+    ratio = _log_ratio(uses, sizes, nights, prior, np.maximum(rate, at_others * (prior == 0)))
+    of_site = _positive(ratio, site, term, known.shape)
 
-    known = (names * USED_BY).maximum(regulars * _REGULAR)
-    of_visitors = known.maximum(venues @ venues.T @ generic * _TOPIC_TERM_OF_VISITORS)
-    return Lexicon(
-        usual, of_topic, learned(attending, known, True), learned(visiting, of_visitors, False)
-    )
+    # Sightseers say less of the topic than a crowd does, or they could explain any crowd away.
+    priors = known.maximum(venues @ venues.T @ generic * _TOPIC_TERM_OF_VISITORS)
+    site, term, uses, sizes, nights = _tally(outings, visiting, priors)
+    rate = usual.rate(sites.city[site], term)
+    ratio = _log_ratio(uses, sizes, nights, cells(priors, site, term), rate)
+    of_crowd = cells(of_topic, sites.topic[site], term)
+    ratio = np.where(of_crowd > 0, np.minimum(ratio, of_crowd + np.log(_VISITORS_SAY)), ratio)
+    return Lexicon(usual, of_topic, of_site, _positive(ratio, site, term, known.shape))
 
 
 def _tally(outings: Outings, members: csr_array, priors: csr_array) -> tuple[Array, ...]:
-    """(site, term, uses, members, nights on which it was used, prior) for each word in play."""
+    """(site, term, uses, members, nights on which it was used) for each word in play."""
     uses = members @ outings.terms
     site, term, _ = entries(with_values(uses, uses.data > 0.3) + priors)
     rows, columns, weights = entries(members)
@@ -98,14 +112,7 @@ def _tally(outings: Outings, members: csr_array, priors: csr_array) -> tuple[Arr
     nightly = matrix(weights, night, columns, (len(nights), len(outings))) @ outings.terms
     nightly.data = np.minimum(nightly.data, 1)
     witnesses = cells(indicator(nights >> 32, members.shape[0]) @ nightly, site, term)
-    return (
-        site,
-        term,
-        cells(uses, site, term),
-        members.sum(axis=1)[site],
-        witnesses,
-        cells(priors, site, term),
-    )
+    return site, term, cells(uses, site, term), members.sum(axis=1)[site], witnesses
 
 
 def _log_ratio(uses: Array, outings: Array, witnesses: Array, prior: Array, rate: Array) -> Array:

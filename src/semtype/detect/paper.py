@@ -1,6 +1,5 @@
 """The `paper` preset: Brenner and Izquierdo's in- and outliers, and an SVM for each event."""
 
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc

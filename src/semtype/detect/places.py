@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from semtype.arrays import Array
 from semtype.detect.clocks import UNKNOWN
-from semtype.detect.outings import Outings
+from semtype.detect.outings import Outings, centres_of
 from semtype.detect.sparse import best_columns, cells, entries, indicator, matrix, with_values
 from semtype.geo.nearest import nearest
 from semtype.geo.sphere import EARTH_RADIUS_KM
@@ -63,13 +63,6 @@ def gather_points(points: Array, radius_km: float) -> tuple[Array, Array]:
     return labels, centres_of(points[known], labels[known], len(leaders))
 
 
-def centres_of(points: Array, labels: Array, count: int) -> Array:
-    """The mean direction of the points with each label; NaN where there are none."""
-    sums = indicator(labels, count) @ points
-    norms = np.linalg.norm(sums, axis=1, keepdims=True)
-    return sums / np.where(norms > 0, norms, np.nan)
-
-
 def place_words(outings: Outings, labels: Array, within: Array) -> csr_array:
     """Log ratios (terms x places) of the words that mark a place off from the rest of its area.
 
@@ -103,7 +96,7 @@ def place_words(outings: Outings, labels: Array, within: Array) -> csr_array:
 
 def believe(labels: Array, prior: Array, evidence: csr_array) -> Belief:
     """The belief from this evidence, except that outings with a label are certain of it."""
-    rows, places, values = entries(evidence)
+    rows, _, values = entries(evidence)
     guessed = with_values(evidence, _CORRELATED * values * (labels[rows] < 0))
     certain = indicator(labels, len(prior), _CERTAIN - np.log(np.append(prior, 1))[labels])
     return Belief(prior, guessed + certain.T.tocsr())

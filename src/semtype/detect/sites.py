@@ -28,9 +28,11 @@ from semtype.detect.venues import near_venues, venue_points
 from semtype.query import Query
 from semtype.text.vocabulary import lookup
 
-MARGIN_KM = 0.5  # a geotag further than this outside a venue rules it out
+MARGIN_KM = 0.5  # a geotag further than this outside a venue is elsewhere
+_FEWEST_PASSING = 3e-4  # the least share of geotagged outings that cross a venue by chance
 _ENOUGH_GEOTAGS = 10  # in a city, for its words to be learned from geotags alone
 _CITY_NAME_RATIO = 8.0
+_REGULAR_SHARE = 0.33  # of a venue's events, that a name must be in to count as the home side's
 _PART_WEIGHT = 0.06  # one word of a longer name, such as Foxes of Fleet Foxes
 
 
@@ -42,9 +44,9 @@ class Sites:
     topic: Array
     city: Array
     radius_km: Array
-    has_point: Array
+    inside: Array  # the likelihood ratio of a geotag at the venue; 0 if it has no coordinates
     cities: Belief
-    distances: csr_array  # outings x venues: km + 1, for geotags within the margin
+    distances: csr_array  # outings x venues: 1 + their photos' km, for those within the margin
     venue_names: csr_array
     regulars: csr_array  # names that go with a venue on any day, such as its home club's
     topic_terms: csr_array
@@ -74,7 +76,8 @@ def survey(outings: Outings, query: Query, events: list[Listing]) -> Sites:
     event_names = names.maximum(parts * _PART_WEIGHT)
     event_venue = np.array([event.venue for event in events], np.int64)
     repeated = indicator(event_venue, len(venues)) @ names
-    regulars = with_values(repeated, repeated.data > 1).maximum(
+    often = np.maximum(np.bincount(event_venue, minlength=len(venues)) * _REGULAR_SHARE, 2)
+    regulars = with_values(repeated, repeated.data >= often[entries(repeated)[0]]).maximum(
         _terms(outings, [v.terms for v in venues])
     )
     city, cities = _cities(outings, query, points, events, names.maximum(parts))
@@ -84,9 +87,13 @@ def survey(outings: Outings, query: Query, events: list[Listing]) -> Sites:
     rivals = np.array(sorted({*zip(topic.tolist(), city.tolist(), strict=True), *anywhere}))
     radius_km = np.array([venue.radius_km for venue in venues])
     rows, columns, km = near_venues(outings.place, points, radius_km + MARGIN_KM)
+    # Geotags in the margin tell how many pass through the venue's circle with no business there.
+    beyond = np.bincount(columns[km > radius_km[columns]], minlength=len(venues))
+    passing = beyond / ((1 + MARGIN_KM / radius_km) ** 2 - 1) / (outings.located.sum() + 1000)
+    km = np.hypot(km, outings.spread_km[rows])
     return Sites(
         len(venues), np.append(topic, rivals[:, 0]), np.append(city, rivals[:, 1]), radius_km,
-        ~np.isnan(points[:, 0]), cities, matrix(km + 1, rows, columns, (len(outings), len(venues))),
+        np.where(np.isnan(points[:, 0]), 0, 1 / (passing + _FEWEST_PASSING)), cities, matrix(km + 1, rows, columns, (len(outings), len(venues))),
         _terms(outings, [(venue.name, *venue.aliases) for venue in venues]), regulars,
         _terms(outings, [(each.name, *each.terms) for each in query.topics]), event_names,
     )  # fmt: skip

@@ -33,11 +33,11 @@ def with_values(table: csr_array, values: Array) -> csr_array:
 
 
 def cells(table: csr_array, rows: Array, columns: Array) -> Array:
-    """The values at these cells."""
+    """The values at these cells; 0 beyond the edge."""
     # SciPy's own indexing may scan a whole row for each cell.
     stored_rows, stored_columns, values = entries(table)
-    keys = np.append(stored_rows * table.shape[1] + stored_columns, np.iinfo(np.int64).max)
-    wanted = np.asarray(rows, np.int64) * table.shape[1] + columns
+    keys = np.append((stored_rows << 32) + stored_columns, np.iinfo(np.int64).max)
+    wanted = (np.asarray(rows, np.int64) << 32) + columns
     found = keys.searchsorted(wanted)
     return np.where(keys[found] == wanted, np.append(values, 0)[found], 0)
 

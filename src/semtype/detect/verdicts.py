@@ -22,19 +22,22 @@ def place_photos(photos: Photos, query: Query) -> tuple[Placed, list[Listing]]:
     """The photos that are likelier than not at an event of the query, and all the events."""
     outings, events = find_outings(photos, phrases_of(query)), listings(query)
     found = find_attendance(outings, survey(outings, query, events), events)
-    at_venue = found.probability * (found.event_site[found.event] < len(query.venues))
-    score = np.bincount(found.outing, at_venue, len(outings))
-    pairs = strongest(found.outing, at_venue, len(outings))[score > 0.5]
+    nights = found.nights
+    at_venue = found.probability * (nights.site[nights.of_pair] < len(query.venues))
+    score = np.bincount(nights.outing, at_venue, len(outings))
+    pairs = strongest(nights.outing, at_venue, len(outings))[score > 0.5]
 
-    outing, event, count = found.outing[pairs], found.event[pairs], len(found.event_site)
-    people = np.bincount(np.unique((event << 32) + outings.person[outing]) >> 32, minlength=count)
-    sizes = np.bincount(event, np.diff(outings.offsets)[outing], count)
-    stands = (np.arange(count) < len(events)) | (people > 1) | (sizes >= _LEAST_PHOTOS_ALONE)
-    pairs, outing, event = pairs[stands[event]], outing[stands[event]], event[stands[event]]
+    outing, event = nights.outing[pairs], nights.event[nights.of_pair[pairs]]
+    people = np.bincount(np.unique((event << 32) + outings.person[outing]) >> 32)
+    sizes = np.bincount(event, np.diff(outings.offsets)[outing])
+    stands = (event < len(events)) | (people[event] > 1) | (sizes[event] >= _LEAST_PHOTOS_ALONE)
+    pairs, outing, event = pairs[stands], outing[stands], event[stands]
 
-    new = np.unique(event[event >= len(events)])
-    event = np.where(event < len(events), event, len(events) + new.searchsorted(event))
-    events += [Listing(int(found.event_site[e]), date_of(found.event_night[e])) for e in new]
+    new = np.unique(nights.of_pair[pairs[event >= len(events)]])
+    event = np.where(
+        event < len(events), event, len(events) + nights.event[new].searchsorted(event)
+    )
+    events += [Listing(int(nights.site[night]), date_of(nights.night[night])) for night in new]
     offsets, positions = take_rows(outings.offsets, outing)
     each = row_of_each(offsets)
     reasons = _reasons(outings, found, pairs).take(each)
@@ -42,8 +45,12 @@ def place_photos(photos: Photos, query: Query) -> tuple[Placed, list[Listing]]:
 
 
 def _reasons(outings: Outings, found: Attendance, pairs: Array) -> pa.Array:
-    visits, visit, outing = found.visits, found.visit[pairs], found.outing[pairs]
-    km, late, precision = visits.km[visit], found.hours_late[pairs], outings.precision[outing]
+    visits, visit, outing = found.visits, found.nights.visit[pairs], found.nights.outing[pairs]
+    km, late, precision = (
+        visits.km[visit],
+        found.hours_late(outings, pairs),
+        outings.precision[outing],
+    )
     metres = np.nan_to_num(km * 1000).round(-1).astype(int)
     hours = np.abs(late).round().astype(int)
     off = (precision == EXACT) & (hours > _ON_TIME_HOURS)
