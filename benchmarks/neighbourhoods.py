@@ -1,6 +1,7 @@
 """Building the tree and answering equations 7 and 8, in this process."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -68,11 +69,11 @@ def tree_rows(workload: Workload) -> Iterator[Row]:
         "build the tree, put points and tags in its order",
         ours,
         tuned=[tuned],
-        usual=[timing for timing, _ in data.usual.values()],
+        usual=[replace(t, name=f"{t.name}, tree alone") for t, _ in data.usual.values()],
         target=5,
         agreement="both sides hold the same pairs of point and tags, by checksum",
         traffic_s=workload.bandwidth.seconds(memory=2 * moved),
-        details={"tags": data.tags.nnz, "usual peers": "build the tree alone"},
+        details={"tags": data.tags.nnz},
     )
 
 

@@ -33,7 +33,7 @@ def markdown(run: dict[str, Any], rows: Sequence[Row]) -> str:
         [
             [row.work, _peers(row.usual), _peers(row.tuned), _time(row.ours.seconds),
              f"**{row.ratio:.1f}x**", _verdict(row),
-             f"{row.usual_ratio:.1f}x" if row.usual else "", *_own_cells(row)]
+             f"{row.usual_ratio:,.1f}x" if row.usual else "", *_own_cells(row)]
             for row in rows if row.ratio
         ],
     )  # fmt: skip
@@ -78,12 +78,13 @@ def _size(count: float) -> str:
     return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
 
 
+def _scaled_time(timing: Timing) -> str:
+    note = f" (from {timing.share:.0%} of the work)" if timing.share < 1 else ""
+    return _time(timing.seconds) + note
+
+
 def _peers(timings: Iterable[Timing]) -> str:
-    return "; ".join(
-        f"{t.name} {_time(t.seconds)}"
-        + (f" (from {t.share:.0%} of the work)" if t.share < 1 else "")
-        for t in timings
-    )
+    return "; ".join(f"{timing.name} {_scaled_time(timing)}" for timing in timings)
 
 
 def _verdict(row: Row) -> str:
@@ -113,12 +114,12 @@ def _chart(title: str, rows: Sequence[Row]) -> Figure:
     for axes, row, bars in zip(grid[:, 0], rows, panels, strict=True):
         seconds = [timing.seconds for timing, _ in bars]
         drawn = axes.barh(range(len(bars)), seconds, color=[_COLOURS[side] for _, side in bars])
-        labels = [_time(s) for s in seconds]
+        labels = [_scaled_time(timing) for timing, _ in bars]
         labels[0] += f"   ({row.ratio:.1f}x)"
         axes.bar_label(drawn, labels, padding=4, fontsize=9)
         axes.set_yticks(range(len(bars)), [timing.name for timing, _ in bars], fontsize=9)
         axes.set_title(row.work.replace("`", ""), loc="left", fontsize=10, fontweight="bold")
-        axes.set(xticks=[], xlim=(0, 1.15 * max(seconds)), frame_on=False)
+        axes.set(xticks=[], xlim=(0, 1.4 * max(seconds)), frame_on=False)
         axes.tick_params(length=0)
         axes.invert_yaxis()
     figure.suptitle(title, fontsize=11)

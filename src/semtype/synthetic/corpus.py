@@ -80,8 +80,8 @@ def _draw_tags(world: World, random: Generator, spots: Array) -> tuple[Array, Ar
     """(offsets, words): seven tags a photo on average, half of them local to its spot."""
     offsets = offsets_of(1 + random.negative_binomial(3, 1 / 3, len(spots)))
     photo = row_of_each(offsets)
-    local = random.random(len(photo), np.float32) < 0.5
-    common, local = np.flatnonzero(~local), np.flatnonzero(local)
+    is_local = random.random(len(photo), np.float32) < 0.5
+    common, local = np.flatnonzero(~is_local), np.flatnonzero(is_local)
     words = np.empty(len(photo), np.int64)
     words[common] = world.draw_common_words(random, len(common))
 

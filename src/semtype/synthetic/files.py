@@ -1,6 +1,7 @@
 """Synthetic data as TSV files. Its text holds no tab, comma or quote, so nothing is escaped."""
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,7 +15,7 @@ from semtype.synthetic.world import World
 from semtype.tables import Events
 from semtype.threads import ordered_map
 
-_Rows = pa.Table | pa.RecordBatch
+_Rows: TypeAlias = pa.Table | pa.RecordBatch
 
 
 def write_corpus(path: PathLike, world: World, count: int, *, dirty_share: float = 0) -> None:
