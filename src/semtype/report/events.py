@@ -26,7 +26,7 @@ _MOST_FACTS = 12
 _LABELS = ("label", "title", "name")
 _PLACES = ("venue", "place")
 _SHOWN_OTHERWISE = {"event_id", "type", "confidence", "lat", "lon", "photos", "photographers"}
-_SHOWN_OTHERWISE |= {"photo_ids", "start", "end", "date", "evidence", *_LABELS, *_PLACES}
+_SHOWN_OTHERWISE |= {"photo_ids", "taken", "tags", "evidence", *_LABELS, *_PLACES}
 
 
 def events_data(
@@ -56,7 +56,7 @@ def events_data(
         "total": len(events),
         "id": shown.ids.to_pylist(),
         "label": texts(_labels(shown, columns, tags)),
-        "type": _types(columns, len(shown)),
+        "type": _types(columns, predicted=predictions is not None),
         "confidence": None if confidence is None else _numbers(confidence, 3),
         "place": texts(_first_of(columns, _PLACES, len(shown))),
         "photos": np.diff(shown.offsets).tolist(),
@@ -82,12 +82,12 @@ def _labels(events: Events, columns: dict[str, pa.Array], tags: pa.Array) -> pa.
     return pc.coalesce(own, lone, first_tags, titles, _text(events.ids))
 
 
-def _types(columns: dict[str, pa.Array], count: int) -> list[str | None]:
+def _types(columns: dict[str, pa.Array], *, predicted: bool) -> list[str | None]:
     """What colours an event: its predicted type; with no model, its given type or its topic."""
-    if "type" in columns:
+    if predicted and "type" in columns:
         return columns["type"].cast(TEXT).to_pylist()
     given = _text(pc.list_slice(columns["given types"], 0, 1))
-    return pc.coalesce(given, _first_of(columns, ["topic"], count)).to_pylist()
+    return pc.coalesce(given, _first_of(columns, ["topic"], len(given))).to_pylist()
 
 
 def _places(columns: dict[str, pa.Array], modes: Locations) -> dict[str, Any]:
@@ -120,6 +120,7 @@ def _evidence(columns: dict[str, pa.Array]) -> dict[str, Any]:
     reasons = _prefixed(columns, "why_", _is_list)
     known = {f"share_{view}" for view in shares} | {f"why_{view}" for view in reasons}
     known |= {f"conf_{name}" for name in _prefixed(columns, "conf_", pa.types.is_floating)}
+    known |= {name for name, column in columns.items() if pa.types.is_temporal(column.type)}
     facts = [name for name in columns if name not in known | _SHOWN_OTHERWISE][:_MOST_FACTS]
     return {
         "views": texts(_text(columns["evidence"])) if "evidence" in columns else None,

@@ -21,7 +21,7 @@ def average_precision(evaluation: "Evaluation") -> Figure:
     alone = [score for score in evaluation.scores[:-1] if len(score.views) == 1]
     traces = []
     for number, score in enumerate([evaluation.scores[-1], *alone]):
-        trace = {
+        trace: Figure = {
             "name": _text(score.name),
             "x": [score.average_precision[column] for column in shown],
             "y": rows,
@@ -35,7 +35,7 @@ def average_precision(evaluation: "Evaluation") -> Figure:
         traces.append(trace)
     labels = [f"{_text(evaluation.types[c])} ({evaluation.support[c]:,})" for c in shown]
     layout = {
-        "height": max(26 * len(rows) + 120, 380),
+        "height": _height(evaluation),
         "hovermode": "y unified",
         "xaxis": {"range": [0, 1.02], "tickformat": ".0%"},
         "yaxis": {"tickvals": rows, "ticktext": labels, "range": [len(rows) - 0.5, -0.5]},
@@ -61,9 +61,9 @@ def calibration(evaluation: "Evaluation") -> Figure:
     }
     axis = {"range": [-0.02, 1.04], "tickformat": ".0%"}
     layout = {
-        "height": 380,
+        "height": min(_height(evaluation), 540),
         "xaxis": axis | {"title": {"text": "confidence in the top type"}},
-        "yaxis": axis | {"title": {"text": "share that is right"}},
+        "yaxis": axis | {"title": {"text": "share that is right", "standoff": 14}},
     }
     return {
         "data": [ideal | {"line": {"color": "#98a2b3", "dash": "dot"}}, measured],
@@ -96,7 +96,7 @@ def tuning_curves(tuning: "Tuning") -> dict[str, Figure]:
                 "ticktext": [f"{value:g}" for value in curve.values],
                 "title": {"text": _PARAMETERS[curve.parameter]},
             },
-            "yaxis": {"tickformat": ".1%", "title": {"text": "accuracy"}},
+            "yaxis": {"tickformat": ".1%", "title": {"text": "accuracy", "standoff": 14}},
         }
         chart = charts.setdefault(f"{curve.view}, {kind}", {"data": [], "layout": layout})
         symbol = _SYMBOLS[len(chart["data"]) % len(_SYMBOLS)]
@@ -118,6 +118,10 @@ def _commonest(evaluation: "Evaluation") -> list[int]:
     predicted = [any(column) for column in zip(*evaluation.confusion, strict=True)]
     used = [n for n, support in enumerate(evaluation.support) if support or predicted[n]]
     return sorted(used, key=lambda n: -evaluation.support[n])[:_MOST_TYPES]
+
+
+def _height(evaluation: "Evaluation") -> int:
+    return max(24 * len(_commonest(evaluation)) + 100, 380)
 
 
 def _text(name: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from semtype.errors import InputError
 from semtype.query import ScheduledEvent, Venue
-from semtype.sources.http import Client
+from semtype.sources.http import Client, Parameters
 from semtype.sources.names import distinct, is_among
 
 INTERVAL_S = 1.1  # the limit is one request a second
@@ -56,7 +56,7 @@ def shows(
     seen: set[str] = set()
     offset, total = 0, 1
     while offset < total:
-        page = {"limit": _PAGE_SIZE, "offset": offset, "fmt": "json"}
+        page: Parameters = {"limit": _PAGE_SIZE, "offset": offset, "fmt": "json"}
         total, events = client.get(
             "event",
             {"place": place_id, "inc": "artist-rels", **page},

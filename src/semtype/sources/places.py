@@ -99,4 +99,5 @@ def _generic_terms(wikidata: Wikidata, topic: str, languages: list[str]) -> list
 
 
 def _km(venue: Venue, point: tuple[float, float]) -> float:
+    assert venue.lat is not None and venue.lon is not None
     return float(distance_km(venue.lat, venue.lon, *point))

@@ -128,7 +128,7 @@ def _entry(row: dict[str, Any]) -> Entry:
     if start is None:
         raise ValueError("it has no date.")
     time = _clock(row.get("time")) or (start.time() if start.time() != dt.time.min else None)
-    end = closing
+    end: dt.date | dt.time | None = closing
     if last and closing:
         end = dt.datetime.combine(last, closing)
     elif last:

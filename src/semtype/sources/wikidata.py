@@ -160,7 +160,8 @@ class Wikidata:
             if _ITEM.fullmatch(row["outer"]):
                 parents[row["inner"]].append(row["outer"])
         # An item may name its city as well as its district: the longest way up passes both.
-        depth, level = {}, [item]
+        depth: dict[str, int] = {}
+        level = [item]
         for step in range(len(parents)):
             level = sorted({outer for inner in level for outer in parents.get(inner, ())} - {item})
             depth |= dict.fromkeys(level, step)

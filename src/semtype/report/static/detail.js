@@ -1,6 +1,7 @@
 // One event in full: what the model or the detector went on, its places and its photos.
 
 const MOST_MODES_LISTED = 5;
+const [IN_FAVOUR, AGAINST] = ["#66748c", "#e59a94"];
 
 /** The positions of an event's entries in a ragged group of columns. */
 function positions({ offsets }, row) {
@@ -17,7 +18,7 @@ const chips = (words) => element("div", { className: "chips" }, words.map(chip))
 
 function meter(name, share, colour) {
   const fill = element("i");
-  Object.assign(fill.style, { width: percent(Math.max(0, Math.min(1, share))), background: colour });
+  Object.assign(fill.style, { width: percent(Math.min(1, Math.abs(share))), background: colour });
   const track = element("span", { className: "track" }, fill);
   const cells = [element("span", { title: name }, name), track, element("b", {}, percent(share))];
   return element("div", { className: "meter" }, cells);
@@ -36,7 +37,7 @@ function evidence({ row }) {
   const parts = [...new Set([...shares.keys(), ...why.keys()])].flatMap((view) => {
     const [share, reasons] = [shares.get(view)?.[row], why.get(view)?.[row]];
     if (!share && !reasons?.length) return [];
-    return [share ? meter(viewName(view), share, "#66748c") : viewName(view), chips(reasons ?? [])];
+    return [share != null ? meter(viewName(view), share, share < 0 ? AGAINST : IN_FAVOUR) : viewName(view), chips(reasons ?? [])];
   });
   return parts.length || !data.views?.[row] ? parts : [viewName(data.views[row])];
 }

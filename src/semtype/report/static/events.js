@@ -44,8 +44,9 @@ function searchText(event) {
 }
 
 function nameCell({ label, row }) {
-  const reasons = data.why.flatMap(([, values]) => values[row].slice(0, 3));
-  const words = (reasons.length ? reasons : data.tags[row]).join(", ");
+  const reasons = data.why.flatMap(([, values]) => values[row]).slice(0, 8);
+  const others = data.tags[row].filter((tag) => !label.split(", ").includes(tag));
+  const words = (reasons.length ? reasons : others).join(", ");
   const about = [data.place[row], words].filter(Boolean).join(" · ");
   return [element("button", { className: "name" }, label), element("div", { className: "hint" }, about)];
 }

@@ -3,7 +3,7 @@
 
 const TILE = 256;
 const DEEPEST_ZOOM = 19;
-const CLUSTER_PIXELS = 44;
+const CLUSTER_PIXELS = 38;
 const EQUATOR_METRES = 40075017;
 
 function project(lat, lon) {
@@ -65,7 +65,7 @@ class EventMap {
   get scale() { return TILE * 2 ** this.zoom; }
 
   get groups() {
-    const zoom = Math.floor(this.zoom);
+    const zoom = Math.floor(4 * this.zoom) / 4;
     if (!this.groupsByZoom.has(zoom)) this.groupsByZoom.set(zoom, cluster(this.events, zoom));
     return this.groupsByZoom.get(zoom);
   }
@@ -86,7 +86,7 @@ class EventMap {
       const around = 1 - (xs[n] - xs[n - 1]);
       if (around < Math.min(span, 0.5)) [west, span] = [xs[n], around];
     }
-    const room = Math.min((this.width - 90) / span, (this.height - 110) / (ys.at(-1) - ys[0]));
+    const room = Math.min((this.width - 130) / span, (this.height - 120) / (ys.at(-1) - ys[0]));
     this.zoom = Math.max(0, Math.min(deepest, Math.log2(Math.max(room, 1) / TILE)));
     Object.assign(this, { x: west + span / 2, y: (ys[0] + ys.at(-1)) / 2 });
     this.redraw();
@@ -115,7 +115,7 @@ class EventMap {
   click(pointer) {
     const events = this.groupAt(pointer)?.events ?? [];
     if (cluster(events, DEEPEST_ZOOM).length < 2) return this.onPick(events);
-    const least = Math.floor(this.zoom) + 1;
+    const least = this.zoom + 1;
     this.fit(events, DEEPEST_ZOOM);
     this.zoom = Math.min(DEEPEST_ZOOM, Math.max(this.zoom, least));
   }

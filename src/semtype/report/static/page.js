@@ -10,6 +10,7 @@ const PALETTE = [
 ];
 const GREY = "#98a2b3";
 const INK = "#1d2433";
+const FONT = getComputedStyle(document.body).fontFamily;
 
 /** An element. Children that are strings become text, and empty ones are left out. */
 function element(tag, properties, ...children) {
@@ -26,9 +27,11 @@ const moment = (seconds) => new Date(1000 * seconds).toISOString().slice(0, 16).
 const day = (seconds) => moment(seconds).slice(0, 10);
 
 function plot(node, traces, layout) {
-  const axis = { automargin: true, gridcolor: "#eceff4", zeroline: false, fixedrange: true };
+  const axis = {
+    automargin: true, gridcolor: "#eceff4", zeroline: false, fixedrange: true, ticklabelstandoff: 5,
+  };
   return Plotly.react(node, traces, {
-    font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#475267" },
+    font: { family: FONT, size: 12, color: "#475267" },
     colorway: PALETTE,
     margin: { l: 10, r: 10, t: 10, b: 10 },
     legend: { orientation: "h", x: 0, y: 1, xref: "container", yref: "container", yanchor: "top" },

@@ -18,6 +18,14 @@ function paint(map) {
   const tiled = map.tiles.layers.map((layer) => paintTiles(map, layer)).includes(true);
   select("#map-note").textContent = tiled ? map.tiles.credit : "No map background";
 
+  // A speck for each event shows how far a ring's events are spread.
+  pen.globalAlpha = focus ? 0.2 : 0.55;
+  for (const event of map.events) {
+    const [left, top] = map.pixel(event);
+    if (left < 0 || top < 0 || left > width || top > height) continue;
+    pen.fillStyle = event.kind.colour;
+    pen.fillRect(left - 1.25, top - 1.25, 2.5, 2.5);
+  }
   pen.globalAlpha = focus ? 0.45 : 1;
   for (const group of map.groups) {
     const [left, top] = map.pixel(group);
@@ -40,7 +48,7 @@ function disc(pen, left, top, radius, fill, outline = 0) {
 
 function write(pen, text, left, top, colour, align = "center", weight = 600) {
   Object.assign(pen, { fillStyle: colour, textAlign: align, textBaseline: "middle" });
-  pen.font = `${weight} 10px system-ui, sans-serif`;
+  pen.font = `${weight} 11px ${FONT}`;
   pen.fillText(text, left, top + 0.5);
 }
 
@@ -63,7 +71,9 @@ function paintGroup(pen, group, left, top) {
 /** As in the first paper's Figure 1: a dot for each photo, a numbered pin for each mode. */
 function paintFocus(map, { colour, photos, modes }) {
   const { pen } = map;
-  for (const photo of photos) disc(pen, ...map.pixel(photo), 3.5, colour, 0.8);
+  pen.globalAlpha = photos.length > 200 ? 0.45 : 0.75;
+  for (const photo of photos) disc(pen, ...map.pixel(photo), 3.5, colour);
+  pen.globalAlpha = 1;
   for (let rank = modes.length; rank > 0; rank--) {
     const [left, top] = map.pixel(modes[rank - 1]);
     pen.beginPath();

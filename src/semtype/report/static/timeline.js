@@ -8,7 +8,7 @@ const STEPS = [
   ["month", 30.4 * DAY, "M1"],
   ["quarter", 91 * DAY, "M3"],
   ["year", 365 * DAY, "M12"],
-  ["decade", Infinity, "M120"],
+  ["decade", 3653 * DAY, "M120"],
 ];
 
 /** The period that holds the events, but for the few that a wrong clock puts years away. */
@@ -29,7 +29,7 @@ function drawTimeline(events, kinds, period, onPeriod) {
 
   const [from, to] = period ?? usualPeriod(dated.map((event) => event.time));
   const inside = dated.filter((event) => event.time >= from && event.time < to);
-  const [unit, , size] = STEPS.find(([, seconds]) => (to - from) / seconds <= MOST_BARS);
+  const [unit, step, size] = STEPS.find(([, s]) => (to - from) / s <= MOST_BARS) ?? STEPS.at(-1);
   // Weeks begin on Monday, and longer bars with a year.
   const monday = from - ((((from / DAY + 3) % 7) + 7) % 7) * DAY;
   const start = { day: day(from), week: day(monday) }[unit] ?? `${day(from).slice(0, 4)}-01-01`;
@@ -42,14 +42,15 @@ function drawTimeline(events, kinds, period, onPeriod) {
     name: element("span", {}, kind.name).innerHTML,
     hovertemplate: "%{x}: %{y:,}",
   }));
+  const spill = unit === "day" ? 0 : step; // the first and last bars reach beyond the period
   const first = !node.layout;
   plot(node, traces.filter((trace) => trace.x.length), {
     barmode: "stack",
     bargap: 0.15,
     showlegend: false,
-    margin: { l: 34, r: 14, t: 4, b: 22 },
-    xaxis: { type: "date", range: [day(from), day(to)], fixedrange: false, showgrid: false },
-    yaxis: { nticks: 4, tickformat: ",d", ...(inside.length < 4 && { dtick: 1 }) },
+    margin: { l: 34, r: 14, t: 8, b: 22 },
+    xaxis: { type: "date", range: [day(from - spill), day(to + spill)], fixedrange: false, showgrid: false },
+    yaxis: { nticks: 4, tickformat: ",d", autorangeoptions: { include: [0, 4] } },
   });
   if (first) {
     node.on("plotly_relayout", (change) => {
