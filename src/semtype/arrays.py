@@ -54,15 +54,15 @@ def unchunked(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 def text_buffers(strings: pa.Array | pa.ChunkedArray) -> tuple[Array, Array]:
     """Arrow strings as read-only (offsets, UTF-8 bytes). A null is an empty string."""
     strings = unchunked(strings).cast(TEXT)
-    if strings.null_count:
-        strings = strings.fill_null("")
     if len(strings) == 0:
         return frozen([0], np.int64), frozen([], np.uint8)
     _, offsets, data = strings.buffers()
-    return (
-        frozen(np.frombuffer(offsets, np.int64, len(strings) + 1, 8 * strings.offset)),
-        frozen(np.frombuffer(data or b"", np.uint8)),
-    )
+    offsets = frozen(np.frombuffer(offsets, np.int64, len(strings) + 1, 8 * strings.offset))
+    if strings.null_count:  # Arrow lets a null keep bytes, though few do
+        nulls = np.flatnonzero(strings.is_null().to_numpy(zero_copy_only=False))
+        if (offsets[nulls + 1] > offsets[nulls]).any():
+            return text_buffers(strings.fill_null(""))
+    return offsets, frozen(np.frombuffer(data or b"", np.uint8))
 
 
 def text_array(offsets: Array, data: Array) -> pa.Array:

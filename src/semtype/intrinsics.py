@@ -95,6 +95,18 @@ def copy_block(
 
 
 @intrinsic
+def multiply_add(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
+    """`multiply_add(a, b, c)`: a * b + c, as one instruction where the processor has it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * 3)
+        call = builder.module.declare_intrinsic("llvm.fmuladd", [ir.DoubleType()], kind)
+        return builder.call(call, arguments)
+
+    return types.float64(types.float64, types.float64, types.float64), generate
+
+
+@intrinsic
 def load_uint64(typing_context: Any, array: Any, index: Any) -> Any:
     """`load_uint64(bytes, index)`: the eight bytes from `index` on, at any alignment."""
 

@@ -10,6 +10,7 @@ import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
+from numba.core.runtime import rtsys
 
 from semtype import progress
 
@@ -49,6 +50,12 @@ class _KernelCache(FunctionCache):
         files = sorted(policy.union(_source_files(self._py_func)))
         digest = hashlib.sha256(b"".join(Path(file).read_bytes() for file in files))
         return (*super()._index_key(sig, codegen), digest.digest())
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba would first import its whole compiler and SciPy's BLAS, which takes longer than
+        # most commands. Compiled kernels need only its memory runtime.
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # a full disk costs a later compilation, not this run

@@ -1,6 +1,7 @@
 """How much memory there is, and arrays that grow without wasting it."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,9 @@ from semtype.arrays import Array
 
 # A container's or a batch job's limit, under control groups 2 and 1.
 _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
-_SMALL_BYTES = 1 << 20
-_LARGE_BYTES = 1 << 28
 
 
+@cache
 def available_bytes() -> int:
     """The machine's memory, or this process's limit if that is lower."""
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
@@ -36,16 +36,17 @@ class Growing:
     def __len__(self) -> int:
         return self._size
 
-    def append(self, values: Array) -> None:
+    def append(self, values: Array, expected: int = 0) -> None:
+        """Add values. `expected`, a guess at the final length, saves copies on the way there."""
         end = self._size + values.size
         if end > len(self._room):
-            needed = end * self._room.itemsize
-            size = 2 * needed if needed < _SMALL_BYTES else max(3 * needed, _LARGE_BYTES)
-            room = np.empty(size // self._room.itemsize, self._room.dtype)
-            room[: self._size] = self.array()
+            room = np.empty(max(expected, 2 * end) if expected else 4 * end, self._room.dtype)
+            room[: self._size] = self._room[: self._size]
             self._room = room
         self._room[self._size : end] = values.ravel()
         self._size = end
 
-    def array(self) -> Array:
-        return self._room[: self._size]
+    def finish(self) -> Array:
+        """Give back the spare room, and return the array."""
+        self._room.resize(self._size, refcheck=False)
+        return self._room

@@ -101,7 +101,7 @@ class Events:
         return self.table.num_rows
 
     def __repr__(self) -> str:
-        return f"<Events: {len(self):,} events, {len(self.photo_rows):,} photos>"
+        return f"<Events: {len(self):,} events, {len(np.unique(self.photo_rows)):,} photos>"
 
     @property
     def shape(self) -> tuple[int]:

@@ -73,6 +73,7 @@ def test_meanshift_on_real_photos(data, bandwidth_km):
 def test_shared_seeds_keep_the_modes_and_nearly_the_weights(monkeypatch):
     lat, lon = lumpy_places(np.random.default_rng(3), 3000, (48, 2), 6)
     exact = semtype.meanshift(lat, lon)
+    monkeypatch.setattr(meanshift, "_CROWD", 500)
     monkeypatch.setattr(meanshift, "_MOST_PAIRS", 8e5)
     thinned = semtype.meanshift(lat, lon)
     assert (

@@ -1,5 +1,6 @@
 """The `semtype` program. Commands import the library when they run, so `--help` is instant."""
 
+import gc
 import os
 import signal
 import sys
@@ -59,6 +60,14 @@ def _program(
     """
 
 
+class _WithoutPandas:
+    """No command needs pandas, but where it is installed Arrow would spend 0.3 s importing it."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("semtype's commands do not use pandas", name=name)
+
+
 def main() -> None:
     """Run the program on a second thread, so that Ctrl-C never waits for native code."""
     status: list[int | str | None] = [1]
@@ -69,12 +78,15 @@ def main() -> None:
         except SystemExit as exit:
             status[0] = exit.code
 
+    sys.meta_path.insert(0, _WithoutPandas())
+    gc.set_threshold(200_000)  # importing Numba makes many objects and no garbage
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
     worker = threading.Thread(target=run, daemon=True)
     worker.start()
     while worker.is_alive():
         worker.join(0.1)  # a signal may land on any thread, and is handled only when this wakes
+    gc.freeze()  # so that exiting does not walk them all again
     sys.exit(status[0])
 
 

@@ -87,10 +87,10 @@ def _collect(stream: PhotoStream, min_accuracy: float) -> tuple[dict[str, Any], 
         "keys": keys, "users": users, "id_offsets": id_offsets, "ids": ids,
         "tag_offsets": tag_offsets, "tags": tags,
     }  # fmt: skip
-    photos = {name: column.array() for name, column in columns.items()}
+    photos = {name: column.finish() for name, column in columns.items()}
     return {
         **photos,
-        "points": points.array().reshape(-1, 3),
+        "points": points.finish().reshape(-1, 3),
         "raw_tags": interner.strings(),
     }, tally
 

@@ -128,15 +128,16 @@ class Corpus:
         A NaN point adds nothing. As with SciPy's products, a row's columns are in no order.
         Given several values of `k`, it searches once and returns a list.
         """
+        rows = np.size(lat) if offsets is None else np.size(offsets) - 1
         if np.ndim(k):
             ks, queries = check_neighbourhood(k, sigma_km), _queries(lat, lon, weight, offsets)
             with self._naming_damage():
                 each = nearest_rows_by_k(self.tree, self._add, queries, ks)
-                return [stacked(pieces).matrix(self.tag_count) for pieces in each]
+                return [stacked(pieces, rows).matrix(self.tag_count) for pieces in each]
         pieces = self.document_pieces(
             lat, lon, k=k, sigma_km=sigma_km, weight=weight, offsets=offsets
         )
-        return stacked(pieces).matrix(self.tag_count)
+        return stacked(pieces, rows).matrix(self.tag_count)
 
     def document_pieces(
         self,

@@ -53,7 +53,7 @@ def write_features(
     names = {"row_names": event_ids, "column_names": features.column_names}
     if path and ending_of(path) == ".h5":
         return np.diff(_write_hdf5(path, features, names))
-    rows = stacked(features.pieces)
+    rows = stacked(features.pieces, len(event_ids))
     if path and ending_of(path) == ".npz":
         _write_npz(path, rows, names)
         return np.diff(rows.offsets)
@@ -119,11 +119,11 @@ def _write_hdf5(path: PathLike, features: Features, names: dict[str, pa.Array]) 
             for dataset, more in ((columns, piece.columns), (values, piece.values)):
                 dataset.resize((filled + len(more),))
                 dataset[filled:] = more
-        file["indptr"], file["shape"] = offsets.array(), [len(n) for n in names.values()]
+        file["indptr"], file["shape"] = offsets.finish(), [len(n) for n in names.values()]
         for name, strings in names.items():
             text = pc.replace_substring(strings, "\0", "\ufffd")  # HDF5 ends a string at NUL
             file.create_dataset(name, data=text.to_numpy(False), dtype=h5py.string_dtype())
-    return offsets.array()
+    return offsets.finish()
 
 
 def _write_svm(path: PathLike, rows: Rows, classes: Array | None) -> None:

@@ -2,8 +2,9 @@
 
 Three shortcuts keep it from being quadratic. In a group that fits in a ball smaller than the
 bandwidth the shift is a contraction, so one seed finds the only mode. Elsewhere, seeds that meet
-go on as one. And past `_MOST_PAIRS` a step, close photos share a seed from the start: modes are
-still end points of the exact procedure, but a few photos on a border may count for the wrong one.
+go on as one. And in a crowd of over 16,000 distinct spots within about three bandwidths, so do
+seeds that are merely close: modes are still end points of the exact procedure, but a few photos
+on the border between two may count for the wrong one.
 """
 
 from typing import NamedTuple
@@ -18,7 +19,8 @@ from semtype.geo.sphere import EARTH_RADIUS_KM, degrees
 from semtype.threads import ordered_map
 
 _MEETING = 4e-6 / EARTH_RADIUS_KM
-_MOST_PAIRS = 4e8
+_CROWD = 16_000  # distinct spots in the cubes around a seed
+_MOST_PAIRS = 2e8  # in the first step; later steps, whose seeds have drawn together, get fewer
 _PAIRS_A_CHUNK = 1 << 20
 
 
@@ -58,16 +60,17 @@ def find_modes(vectors: Array, offsets: Array, bandwidth_km: float) -> Clusters:
 def _cluster_spread(vectors: Array, groups: Array, bandwidth: float) -> Clusters:
     field, groups, spot_of_point = _field(vectors, groups, bandwidth)
     seeds = field.vectors.T.copy()
-    costs = shift.count_in_reach(field, groups, frozen(seeds))
-    leader = _thin(seeds, groups, costs, bandwidth)
-    active, done = np.flatnonzero(leader == np.arange(len(leader))), 0
+    leader, active, done, budget = np.arange(len(seeds)), np.arange(len(seeds)), 0, _MOST_PAIRS
     with progress.task("Shifting to modes", MOST_STEPS) as advance:
         while len(active) and done < MOST_STEPS:
-            steps, moved = min(1 + done // 4, MOST_STEPS - done), seeds[active]
-            moving, _ = _climb(field, groups[active], moved, steps, costs[active])
+            costs = shift.count_in_reach(field, frozen(groups[active]), frozen(seeds[active]))
+            first = _merged(seeds[active], groups[active], costs, budget, bandwidth)
+            leader[active], alone = active[first], first == np.arange(len(first))
+            active, steps = active[alone], min(1 + done // 4, MOST_STEPS - done)
+            moved = seeds[active]
+            moving, _ = _climb(field, groups[active], moved, steps, costs[alone])
             seeds[active], active = moved, active[moving]
-            leader[active] = active[_first_in_cell(seeds[active], groups[active], _MEETING)]
-            active, done = active[leader[active] == active], done + steps
+            done, budget = done + steps, max(0.7 * budget, _MOST_PAIRS / 16)
             advance(steps)
     while (leader != leader[leader]).any():
         leader = leader[leader]
@@ -109,15 +112,20 @@ def _field(vectors: Array, groups: Array, bandwidth: float) -> tuple[Field, Arra
     return field, frozen(groups[new]), distinct
 
 
-def _thin(seeds: Array, groups: Array, costs: Array, bandwidth: float) -> Array:
-    """For each seed the one that stands for it, which is itself unless its group is too costly."""
-    leader, side = np.arange(len(seeds)), bandwidth / 256
-    while side <= bandwidth / 4:
-        pairs = np.bincount(groups, costs * (leader == np.arange(len(seeds))))
-        crowded = np.flatnonzero(pairs[groups] > _MOST_PAIRS)
-        leader[crowded] = crowded[_first_in_cell(seeds[crowded], groups[crowded], side)]
-        side *= 2**0.5 if len(crowded) else np.inf
-    return leader
+def _merged(seeds: Array, groups: Array, costs: Array, budget: float, bandwidth: float) -> Array:
+    """For each seed the one that goes on for it: one that it has met or, where seeds in crowds
+    would otherwise weigh more than `budget` pairs a step, one as close as that allows.
+    """
+    side = min(_MEETING, bandwidth / 1000)
+    first = _first_in_cell(seeds, groups, side)
+    while (side := 2 * side) <= bandwidth / 4:
+        alone = (first == np.arange(len(first))) & (costs > _CROWD)
+        crowded = np.flatnonzero(alone & (np.bincount(groups, costs * alone)[groups] > budget))
+        if not len(crowded):
+            break
+        first[crowded] = crowded[_first_in_cell(seeds[crowded], groups[crowded], side)]
+        first = first[first]
+    return first
 
 
 def _first_in_cell(seeds: Array, groups: Array, side: float) -> Array:

@@ -13,7 +13,7 @@ from semtype.geo.sphere import (
     small_squared_angle,
     squared_angle,
 )
-from semtype.intrinsics import element
+from semtype.intrinsics import element, multiply_add
 from semtype.jit import device, kernel
 
 MOST_STEPS = 300
@@ -82,18 +82,17 @@ def _find_windows(field: Field, group: int, cell: int, windows: Array) -> None:
 
 @device
 def _shifted(
-    field: Field, windows: Array, reach: float, x: float, y: float, z: float
+    field: Field, windows: Array, reach: float, small: bool, x: float, y: float, z: float
 ) -> tuple[float, float, float, float]:
     """Equations 1 and 2: where a point goes next, and the density where it was."""
     vectors, size = field.vectors, len(field.counts)
-    small, per_bandwidth = reach * reach < SMALL_SQUARED_CHORD, field.bandwidth**-2
-    per_reach = 1 / reach
+    per_bandwidth, per_reach = field.bandwidth**-2, 1 / reach
     density = sum_x = sum_y = sum_z = 0
     for window in range(9):
         for i in range(windows[window, 0], windows[window, 1]):
             dx, dy = element(vectors, i) - x, element(vectors, size + i) - y
             dz = element(vectors, 2 * size + i) - z
-            square = dx * dx + dy * dy + dz * dz
+            square = multiply_add(dx, dx, multiply_add(dy, dy, dz * dz))
             angle = small_squared_angle(square) if small else squared_angle(square)
             weight = element(field.counts, i) * _ONE * gaussian(angle * per_bandwidth)
             weight = weight if square <= reach * reach else 0.0
@@ -123,7 +122,11 @@ def climb(
                 for i in range(9):
                     windows[i, 0] = windows[i, 1] = field.offsets[groups[seed] + 1]
                 windows[0, 0] = field.offsets[groups[seed]]
-            new_x, new_y, new_z, density[seed] = _shifted(field, windows, reach, x, y, z)
+            new_x, new_y, new_z, density[seed] = (  # two copies, so that the usual one vectorises
+                _shifted(field, windows, reach, True, x, y, z)
+                if reach * reach < SMALL_SQUARED_CHORD
+                else _shifted(field, windows, reach, False, x, y, z)
+            )
             if steps:
                 seeds[seed, 0], seeds[seed, 1], seeds[seed, 2] = new_x, new_y, new_z
             moving[seed] = (new_x - x) ** 2 + (new_y - y) ** 2 + (new_z - z) ** 2 >= _LEAST_STEP**2

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from semtype.arrays import Array, frozen
 from semtype.errors import InputError
+from semtype.intrinsics import multiply_add
 from semtype.jit import device
 
 EARTH_RADIUS_KM = 6371.0088
@@ -74,9 +75,9 @@ def km_of_chord(chord: ArrayLike) -> Array:
 
 @device
 def small_squared_angle(squared_chord: float) -> float:
-    """(2 asin(chord / 2))² to 13 digits below `SMALL_SQUARED_CHORD`. Unlike asin, it vectorises."""
+    """(2 asin(chord / 2))² to 11 digits below `SMALL_SQUARED_CHORD`. Unlike asin, it vectorises."""
     c = squared_chord
-    return c * (1 + c * (1 / 12 + c * (1 / 90 + c * (1 / 560))))
+    return c * multiply_add(c, multiply_add(c, 1 / 90, 1 / 12), 1)
 
 
 @device
@@ -87,10 +88,12 @@ def squared_angle(squared_chord: float) -> float:
 
 @device
 def gaussian(squared_sigmas: float) -> float:
-    """exp(-x² / 2) to 9 digits, for x up to the paper's cut at 2. Unlike exp, it vectorises."""
-    t = squared_sigmas * (-1 / 32)
-    root = 1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24 + t * (1 / 120 + t * (1 / 720))))))
+    """exp(-x² / 2) to 8 digits, for x up to the paper's cut at 2. Unlike exp, it vectorises."""
+    # exp(-t) is exp(-t / 4) to the fourth; that is expanded about the middle of its range.
+    t = multiply_add(squared_sigmas, -1 / 8, 1 / 4)
+    root = multiply_add(t, multiply_add(t, multiply_add(t, 1 / 5040, 1 / 720), 1 / 120), 1 / 24)
+    root = multiply_add(
+        t, multiply_add(t, multiply_add(t, multiply_add(t, root, 1 / 6), 1 / 2), 1), 1
+    )
     root *= root
-    root *= root
-    root *= root
-    return root * root
+    return root * root * math.exp(-1)

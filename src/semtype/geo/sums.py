@@ -40,21 +40,23 @@ class Rows(NamedTuple):
         return csr_array((self.values, self.columns, offsets), shape=(len(offsets) - 1, width))
 
 
-def stacked(pieces: Iterable[Rows]) -> Rows:
-    """Consecutive runs of rows as one. Refuses a result that would not fit in memory."""
+def stacked(pieces: Iterable[Rows], rows: int) -> Rows:
+    """Pieces of `rows` rows in all, as one. Refuses a result that would not fit in memory."""
     offsets, columns, values = Growing(np.int64, 0), Growing(np.int32), Growing(np.float32)
     most = available_bytes() // 16
     for piece in pieces:
         offsets.append(piece.offsets[1:] + len(columns))
-        columns.append(piece.columns)
-        values.append(piece.values)
+        size = len(columns) + len(piece.columns)
+        expected = min(int(1.3 * size * rows / max(len(offsets) - 1, 1)), 64 * size, most)
+        columns.append(piece.columns, expected)
+        values.append(piece.values, expected)
         if len(columns) > most:
             raise InputError(
-                f"The first {len(offsets) - 1:,} rows already take {8e-9 * len(columns):.1f} GB, "
+                f"The first {len(offsets) - 1:,} of {rows:,} rows take {8e-9 * len(columns):.1f} GB, "
                 "half of the memory. Ask for fewer points at once, or stream them with "
                 "`semtype features -o FILE.h5` or `Corpus.document_pieces`."
             )
-    return Rows(offsets.array(), columns.array(), values.array())
+    return Rows(offsets.finish(), columns.finish(), values.finish())
 
 
 class RowSummer:
