@@ -184,6 +184,40 @@ def test_a_schedule_alone_can_do_without_the_network(fetch, mocks, tmp_path):
     assert not any(server.requests for server in mocks.all)
 
 
+def test_namesakes_in_a_schedule_stay_apart(fetch, tmp_path):
+    (path := tmp_path / "shows.csv").write_text(
+        "date;venue;city;lat;lon\n"
+        "2009-05-01;Arena;;;\n"
+        "2009-05-02;Arena;;52.31;4.94\n"
+        "2009-05-03;Forum;;41.41;2.22\n"
+        "2009-05-04;Forum;;51.55;-0.14\n"
+        "2009-05-05;Town Hall, Leeds;;;\n"
+        "2009-05-06;Town Hall, York;;;\n"
+        "2009-05-07;Opera;Oslo;;\n"
+        "2009-05-08;Opera;Paris;;\n"
+        "2009-05-09;Arena, Boulevard 1;;;\n"
+        "2009-05-10;Arena;;north;4.94\n"
+    )
+    query, said = fetch(*MAY, "--schedule", path, "--no-describe", "--skip-bad-rows")
+    assert [event.venue for event in query.events] == [
+        "Arena", "Arena", "Forum", "Forum (2)", "Town Hall, Leeds", "Town Hall, York",
+        "Opera", "Opera (Paris)", "Arena",
+    ]  # fmt: skip
+    assert "line 11: 'north' is not a coordinate" in said
+
+
+def test_a_calendar_is_a_schedule(fetch, tmp_path):
+    entry = (
+        "DTSTART:20090527T184500Z\nLOCATION:Stadio Olimpico\\, Viale dei Gladiatori\nSUMMARY:Final"
+    )
+    (path := tmp_path / "final.ics").write_text(
+        f"BEGIN:VCALENDAR\nBEGIN:VEVENT\n{entry}\nEND:VEVENT\nEND:VCALENDAR\n"
+    )
+    query, _ = fetch(*MAY, "--football", "Rome", "--schedule", path, "--timezone", "Europe/Rome")
+    final = ScheduledEvent("Stadio Olimpico", dt.date(2009, 5, 27), dt.time(20, 45), None, "Final")
+    assert query.events == (final,)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -89,7 +89,7 @@ def _open_data(
 def photos(
     events: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[EVENTS]...", help="Events that list their Flickr photo ids."),
+        typer.Argument(metavar="EVENTS", help="Events that list their Flickr photo ids."),
     ] = None,
     *,
     output: Annotated[
@@ -243,5 +243,5 @@ def query(
     if output:
         write_query(draft.query, output, comment)
     else:
-        sys.stdout.write(format_query(draft.query, comment))
+        sys.stdout.buffer.write(format_query(draft.query, comment).encode())  # TOML is UTF-8
     say(*draft.lines())

@@ -27,7 +27,7 @@ class Draft:
     def add_venue(self, venue: Venue) -> str:
         """Add a venue and return its name, which is lengthened if another place has it."""
         name, number = venue.name, 1
-        while (other := self.venues.get(name)) and (other.lat, other.lon) != (venue.lat, venue.lon):
+        while (other := self.venues.get(name)) and _place(other) != _place(venue):
             name = f"{venue.name} ({venue.city if venue.city and number == 1 else number + 1})"
             number += 1
         aliases = distinct([venue.name, *venue.aliases], but=name)
@@ -64,6 +64,10 @@ class Draft:
         lines += dict.fromkeys(self.notes)
         lines += [f"{what}: {count:,}" for what, count in counts.items() if count]
         return lines + [f"To mend before use: {mistake}" for mistake in query.mistakes()]
+
+
+def _place(venue: Venue) -> object:
+    return venue.city if venue.lat is None else (venue.lat, venue.lon)
 
 
 def _last_day(event: ScheduledEvent) -> dt.date:

@@ -1,7 +1,9 @@
 """The user's own schedules, from iCalendar files and tables, as part of a draft."""
 
 import datetime as dt
+import math
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -31,6 +33,7 @@ _HEADERS = {
     "lon": "lon lng long longitude",
 }
 _NAME_OF = {header: name for name, headers in _HEADERS.items() for header in headers.split()}
+_SAME_VENUE_DEGREES = 0.02
 _CLOCK = re.compile(r"(\d\d?)(?:[:.h](\d\d)(?::\d\d)?)? ?(?:([ap])\.?m\.?|h)?", re.IGNORECASE)
 
 
@@ -52,7 +55,7 @@ def read_schedule(
         events = read_calendar(path, draft.start, draft.end, timezone, draft.counts)
         entries = [Entry(event, point) for event, point in events]
     else:
-        entries = _read_table(path, options)
+        entries = _read_table(path, options or ReadOptions(), draft)
     for entry in entries:
         event = entry.event
         if not draft.touches(event):
@@ -65,35 +68,38 @@ def read_schedule(
 
 def add_schedule(draft: Draft, entries: list[Entry], topic: str, city: str | None) -> None:
     """Add each entry to the venue that it names, which is added too if the draft lacks it."""
-    places: dict[tuple[tuple[str, ...], str | None], list[Entry]] = {}
-    for entry in entries:
-        places.setdefault((name_words(entry.event.venue), entry.city), []).append(entry)
-    for group in places.values():
-        location, where = group[0].event.venue, group[0].city
-        short = location.split(",")[0].strip() or location  # a calendar adds the address
-        lat, lon = next((entry.point for entry in group if entry.point), (None, None))
-        known = (
-            venue
-            for venue in draft.venues.values()
-            if any(is_among(name, [venue.name, *venue.aliases]) for name in (location, short))
-            and (not where or not venue.city or is_among(where, [venue.city]))
-            and (lat is None or venue.lat is None or abs(venue.lat - lat) < 0.01)
-        )
-        if venue := next(known, None):
-            name = venue.name
-            if venue.lat is None:
-                draft.venues[name] = replace(venue, lat=lat, lon=lon)
-        else:
-            own_topic = next((entry.topic for entry in group if entry.topic), topic)
-            name = draft.add_venue(Venue(short, own_topic, city=where or city, lat=lat, lon=lon))
-        draft.add_events(replace(entry.event, venue=name) for entry in group)
+    named = defaultdict(list)
+    for name, venue in draft.venues.items():
+        for alias in (name, *venue.aliases):
+            named[name_words(alias)].append(name)
+    # A calendar's location is often "name, address". The name will do if it has one address.
+    addressed = {name_words(e.event.venue): e.event.venue for e in entries if "," in e.event.venue}
+    addresses = Counter(name_words(location.split(",")[0]) for location in addressed.values())
+    # Entries that say where they are come first, so that the others can join their venues.
+    for entry in sorted(entries, key=lambda entry: (entry.point is None, entry.city is None)):
+        location, (lat, lon) = entry.event.venue, entry.point or (None, None)
+        short = location.split(",")[0].strip()
+        label = short if short and addresses[name_words(short)] <= 1 else location
+        candidates = named[name_words(location)] + named[name_words(label)]
+        name = next((each for each in candidates if _may_be(draft.venues[each], entry)), "")
+        if not name:
+            venue = Venue(label, entry.topic or topic, city=entry.city or city, lat=lat, lon=lon)
+            named[name_words(label)].append(name := draft.add_venue(venue))
+        elif draft.venues[name].lat is None:
+            draft.venues[name] = replace(draft.venues[name], lat=lat, lon=lon)
+        draft.add_events([replace(entry.event, venue=name)])
 
 
-def _read_table(path: Path, options: ReadOptions | None) -> list[Entry]:
-    chosen = options.column_names if options else {}
-    options = (
-        replace(options, column_names={}) if options else None
-    )  # they name ours, not a photo's
+def _may_be(venue: Venue, entry: Entry) -> bool:
+    """Whether nothing says that an entry is at a namesake of the venue."""
+    if entry.point and venue.lat is not None and venue.lon is not None:
+        return math.dist(entry.point, (venue.lat, venue.lon)) < _SAME_VENUE_DEGREES
+    return not (entry.city and venue.city) or is_among(entry.city, [venue.city])
+
+
+def _read_table(path: Path, options: ReadOptions, draft: Draft) -> list[Entry]:
+    chosen = options.column_names
+    options = replace(options, column_names={})  # the reader knows only a photo's columns
     table, lines = read_text_table(path, [*_NAME_OF, *map(plain, chosen.values())], options)
     headers = {_NAME_OF[plain(h)]: h for h in reversed(table.column_names) if plain(h) in _NAME_OF}
     for name, header in chosen.items():
@@ -118,7 +124,10 @@ def _read_table(path: Path, options: ReadOptions | None) -> list[Entry]:
         try:
             entries.append(_entry({name: cells[number] for name, cells in columns.items()}))
         except ValueError as error:
-            raise InputError(f"{path}, line {line}: {error}") from error
+            if not options.skip_bad_rows:
+                raise InputError(f"{path}, line {line}: {error}") from error
+            draft.notes.append(f"Skipped {path}, line {line}: {error}")
+    draft.notes += [f"Skipped {r.file}, line {r.line}: {r.problem}" for r in options.bad_rows]
     return entries
 
 
@@ -137,9 +146,15 @@ def _entry(row: dict[str, Any]) -> Entry:
     terms = distinct(map(str.strip, re.split("[|;]" if re.search("[|;]", cell) else ",", cell)))
     title, point = row.get("title") or "", None
     if row.get("lat") and row.get("lon"):
-        point = float(row["lat"].replace(",", ".")), float(row["lon"].replace(",", "."))
+        point = _degrees(row["lat"]), _degrees(row["lon"])
     event = ScheduledEvent(row.get("venue") or "", start.date(), time, end, title, terms)
     return Entry(event, point, row.get("topic") or None, row.get("city") or None)
+
+
+def _degrees(cell: str) -> float:
+    if not re.fullmatch(r"[-+]?\d{1,3}([.,]\d*)?", cell):
+        raise ValueError(f"{cell!r} is not a coordinate like 41.3809.")
+    return float(cell.replace(",", "."))
 
 
 def _clock(cell: str | None) -> dt.time | None:
