@@ -24,7 +24,8 @@ def _read_options(
         str | None,
         typer.Option(
             metavar="CHAR",
-            help="What splits tags, types and ids in a cell: a character, space or none. "
+            help="What splits tags, types and ids in a cell: a character, space or none; "
+            "types=none is for one column. "
             "Default: each column's prevailing one.",
         ),
     ] = None,
@@ -37,6 +38,9 @@ def _read_options(
     sheet: Annotated[
         str | None, typer.Option(metavar="NAME", help="The sheet to read in a workbook.")
     ] = None,
+    merge_types: Annotated[
+        bool, typer.Option("--merge-types", help="Give an event the types of all its rows.")
+    ] = False,
     skip_bad_rows: Annotated[
         bool,
         typer.Option(
@@ -51,7 +55,9 @@ def _read_options(
             raise typer.BadParameter(f"write OURS=THEIRS, not {entry!r}.", param_hint="--column")
         names[ours.strip()] = theirs.strip()
     side_file = _side_file(reading_context) if skip_bad_rows else None
-    return ReadOptions(names, list_separator, date_order, encoding, sheet, skip_bad_rows, side_file)
+    return ReadOptions(
+        names, list_separator, date_order, encoding, sheet, merge_types, skip_bad_rows, side_file
+    )
 
 
 def _side_file(context: typer.Context) -> Path:

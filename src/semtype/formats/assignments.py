@@ -21,6 +21,7 @@ from semtype.outputs import PathLike
 from semtype.tables import Reading
 
 SED_FORMS = ("sed2011", "sed2012", "sed2013")
+_INCOMPLETE = "rows with no event id or no photo id, left out"
 
 
 def read_assignments(
@@ -53,14 +54,15 @@ def read_assignments(
 
 def _pairs(rows: Rows) -> pa.Table:
     table = rows.table
-    if "photo_ids" in table.column_names:
+    if {"event_id", "photo_ids"} <= set(table.column_names):
         offsets, ids = list_parts(table["photo_ids"])
         table = table.select([n for n in ("event_id", "topic") if n in table.column_names])
         table = table.take(row_of_each(offsets)).add_column(1, "photo_id", ids)
     if not {"event_id", "photo_id"} <= set(table.column_names):
-        return table
+        rows.counts[_INCOMPLETE] += len(table)
+        return pa.table(dict.fromkeys(["event_id", "photo_id"], pa.array([], TEXT)))
     whole = table.filter(pc.and_(table["event_id"].is_valid(), table["photo_id"].is_valid()))
-    rows.counts["rows with no event id or no photo id, left out"] += len(table) - len(whole)
+    rows.counts[_INCOMPLETE] += len(table) - len(whole)
     return whole
 
 

@@ -23,6 +23,12 @@ class Reject(NamedTuple):
     value: str = ""
 
 
+def excerpt(row: bytes | str) -> str:
+    """Enough of a bad row or cell to know it by."""
+    data = row[:500].encode(errors="backslashreplace") if isinstance(row, str) else row[:500]
+    return data.decode(errors="backslashreplace")
+
+
 @dataclass
 class Batch:
     """Some rows under the file's own column names: text, or the types that the file stores."""

@@ -101,7 +101,7 @@ def trimmed(cells: pa.Array) -> pa.Array:
 
 
 def to_id(cells: pa.Array, findings: Findings) -> pa.Array:
-    """Ids as text. One that a data frame turned into 12.0 is 12 again, unless digits were lost."""
+    """Ids as text. One stored as the number 12.0 is 12, unless digits were lost."""
     if pa.types.is_floating(cells.type):
         values = cells.to_numpy(zero_copy_only=False)
         whole, exact = values == np.floor(values), abs(values) <= 1 / np.finfo(values.dtype).epsneg
@@ -109,12 +109,9 @@ def to_id(cells: pa.Array, findings: Findings) -> pa.Array:
         digits = pa.array(np.where(whole & exact, values, 0).astype(np.int64)).cast(TEXT)
         return pc.if_else(whole, digits, to_text(cells, findings))
     cells = to_text(trimmed(cells.cast(TEXT)), findings)
-    if holds(cells, "."):
-        rounded = mask_of(pc.match_substring_regex(cells, r"^\d(\.\d+)?E\+\d\d$"))
+    if holds(cells, "+"):
+        rounded = mask_of(pc.match_substring_regex(cells, r"^\d\.\d+[eE]\+\d\d$"))
         findings.reject(rounded, "is an id that a spreadsheet has rounded")
-        # All or none, since 3.0 beside 3.1 is a name.
-        if not pc.match_substring_regex(cells, r"^\d+\.\d*[1-9]").true_count:
-            cells = pc.replace_substring_regex(cells, r"^(\d+)\.0$", r"\1")
     return cells
 
 

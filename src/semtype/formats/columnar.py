@@ -6,11 +6,15 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from semtype.errors import InputError
 from semtype.formats import limits
 from semtype.formats.batches import BATCH_ROWS, Batch, Part, Sheet
 from semtype.formats.columns import distinct_names
+from semtype.formats.lists import is_list
+
+_SMALL_FILE_BYTES = 16 << 20
 
 
 def open_frame(frame: Any) -> Sheet:
@@ -41,22 +45,40 @@ def open_parquet(name: str, file: BinaryIO, advance: Callable[[float], None]) ->
         parquet = pq.ParquetFile(file)
         groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
         unpacked_bytes = sum(max(group.total_byte_size, group.num_rows) for group in groups)
-        header = parquet.schema_arrow.names
+        schema = parquet.schema_arrow
+        if size < _SMALL_FILE_BYTES:  # then repeated strings can be measured before they are copied
+            leaves = [parquet.schema.column(n).path for n in range(len(parquet.schema))]
+            parquet = pq.ParquetFile(file, metadata=parquet.metadata, read_dictionary=leaves)
     except (OSError, ValueError, pa.ArrowException) as error:
         raise damaged(error) from error
     if limits.is_bomb(size, unpacked_bytes):
         raise InputError(f"{name} {limits.BOMB}.")
 
     def batches(names: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        text_bytes = 0
         try:
             for batch in parquet.iter_batches(BATCH_ROWS, columns=names, use_threads=False):
                 batch.validate(full=True)
+                text_bytes += sum(map(_repeated_bytes, batch.columns))
+                if limits.is_bomb(size, text_bytes):
+                    break
                 advance(size * len(batch) / max(parquet.metadata.num_rows, 1))
-                yield batch
-        except (OSError, ValueError, pa.ArrowException) as error:
+                yield batch.cast(pa.schema(map(schema.field, batch.schema.names)))
+        except (OSError, ValueError, KeyError, pa.ArrowException) as error:
             raise damaged(error) from error
+        if limits.is_bomb(size, text_bytes):
+            raise InputError(f"{name} {limits.BOMB}.")
 
-    return Sheet("Parquet", header, lambda names: _parts(batches(names)), unit="row")
+    return Sheet("Parquet", schema.names, lambda names: _parts(batches(names)), unit="row")
+
+
+def _repeated_bytes(cells: pa.Array) -> int:
+    """The size of a column's strings once its dictionary is spelled out."""
+    while is_list(cells.type):
+        cells = cells.flatten()
+    if not pa.types.is_dictionary(cells.type) or pa.types.is_primitive(cells.type.value_type):
+        return 0
+    return pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0
 
 
 def _parts(batches: Iterable[pa.RecordBatch]) -> Iterator[Part]:

@@ -38,8 +38,6 @@ _KNOWN = {
 }
 _JOINABLE = ("tags", "types", "photo_ids", "title", "description", "taken", "uploaded", "event_id")
 
-HEADER_SEARCH_ROWS = 50
-
 Matched = dict[str, list[str]]  # semtype's name -> the file's columns that make it up
 
 

@@ -1,4 +1,4 @@
-"""What only a whole column can tell: its list separator, and whether day or month comes first.
+"""What only a whole column can tell: its list separator, its date order, its ids' spelling.
 
 A stream must choose before it has seen everything. It chooses from the leading rows, goes on
 collecting evidence, and stops with an error if the whole column would have chosen otherwise.
@@ -9,13 +9,15 @@ from collections import Counter
 from collections.abc import Mapping
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from semtype.errors import InputError
 from semtype.formats import dates, lists
-from semtype.formats.options import ReadOptions
+from semtype.formats.cells import holds, is_text
+from semtype.formats.options import LISTS, ReadOptions
 
-LISTS = ("tags", "types", "photo_ids")
 TIMES = ("taken", "uploaded")
+IDS = ("photo_id", "event_id")
 _CONVINCING_CELLS = 1000
 
 Key = tuple[str, str]  # semtype's name and the file's
@@ -24,26 +26,42 @@ Evidence = dict[Key, Counter[str]]
 
 def evidence_in(name: str, cells: pa.Array, options: ReadOptions) -> Counter[str] | None:
     """What some cells show of their column's convention; None if there is nothing to choose."""
-    if name in LISTS and options.separator is None:
-        return lists.separator_evidence(cells)
-    if name in TIMES and options.date_order is None:
-        return dates.order_evidence(cells)
-    return None
+    if not is_text(cells.type):
+        return None
+    if name == "photo_ids" or (name in LISTS and options.separator_of(name) is None):
+        found = lists.separator_evidence(cells)
+    elif name in TIMES and options.date_order is None:
+        found = dates.order_evidence(cells)
+    elif name in IDS:
+        pointed = holds(cells, ".") and pc.match_substring_regex(cells, r"^\d+\.0$").true_count
+        found = Counter({".0": int(pointed)})
+    else:
+        return None
+    return found + Counter(filled=len(cells) - cells.null_count)
 
 
 def choose(name: str, evidence: Counter[str], options: ReadOptions) -> str:
-    """A list column's separator or a date column's order."""
+    """A list column's separator, a date column's order, or the ending to take off every id."""
     if name in TIMES:
         return options.date_order or dates.prevailing_order(evidence)
-    if options.separator is not None:
-        return options.separator
-    return lists.prevailing_separator(evidence, spaces=name != "types")
+    if name in IDS:  # as pandas writes whole numbers in a column with gaps
+        return ".0" if 0 < evidence[".0"] == evidence["filled"] else ""
+    told = options.separator_of(name)
+    # A separator that was given for the sake of type names should not leave ids unsplit.
+    for_others = (
+        name == "photo_ids" and told in ("", *lists.SEPARATORS) and not evidence[told or ""]
+    )
+    if told is not None and not for_others:
+        return told
+    return lists.prevailing_separator(evidence, spaces=name != "types" and told is None)
 
 
-def is_convincing(name: str, evidence: Counter[str], filled_cells: int) -> bool:
+def is_convincing(name: str, evidence: Counter[str]) -> bool:
     """Whether more rows are unlikely to change the choice."""
+    if name in IDS:
+        return evidence["filled"] > 0
     if name in TIMES:
-        undecided = evidence["either"] + evidence["dotted"] > 0 or filled_cells == 0
+        undecided = evidence["either"] + evidence["dotted"] > 0 or not evidence["filled"]
         return evidence["dmy"] + evidence["mdy"] > 0 or not undecided
     first, second = sorted((evidence[mark] for mark in lists.SEPARATORS), reverse=True)[:2]
     return first > 2 * second + _CONVINCING_CELLS or evidence[" "] > 50 * _CONVINCING_CELLS
@@ -53,24 +71,31 @@ def confirm(chosen: Mapping[Key, str], evidence: Evidence, options: ReadOptions)
     """Check the choices against all the evidence so far, and put them in words."""
     notes = []
     for (name, column), found in evidence.items():
-        choice = chosen.get((name, column), "")
-        if name in TIMES and found.total():
-            if found["dmy"] and found["mdy"]:
-                cause = f"{found['dmy']:,} dates have the day first and {found['mdy']:,} the month"
-            elif not choice or choice != choose(name, found, options):
-                cause = "day and month could be either way round"
-            else:
-                notes.append(f"{column}: {'day' if choice == 'dmy' else 'month'} first")
-                continue
-            raise InputError(
-                f"in the column {column!r}, {cause}. Give --date-order dmy or --date-order mdy."
-            )
-        if name in LISTS:
-            if choice != (whole := choose(name, found, options)):
+        choice, whole = chosen.get((name, column), ""), choose(name, found, options)
+        if name in TIMES:
+            _confirm_order(column, found, settled=choice == whole != "")
+            note = f"{'day' if choice == 'dmy' else 'month'} first"
+        elif name in IDS:
+            if choice and not whole:
+                raise InputError(f"the column {column!r} mixes ids such as 12.0 with others.")
+            note = "ids such as 12.0 read as 12"
+        else:
+            if choice != whole:
                 raise InputError(
                     f"the first rows of the column {column!r} do not use the separator that "
-                    f"prevails later. Give --list-separator {whole!r}."
+                    f"prevails later. Give --list-separator '{name}={whole}'."
                 )
-            if choice:
-                notes.append(f"{column}: split on {'spaces' if choice == ' ' else repr(choice)}")
+            note = f"split on {'spaces' if choice == ' ' else repr(choice)}"
+        notes += [f"{column}: {note}"] * bool(choice)
     return notes
+
+
+def _confirm_order(column: str, found: Counter[str], *, settled: bool) -> None:
+    if settled or found.total() == found["filled"]:
+        return
+    cause = "day and month could be either way round"
+    if found["dmy"] and found["mdy"]:
+        cause = f"{found['dmy']:,} dates have the day first and {found['mdy']:,} the month"
+    raise InputError(
+        f"in the column {column!r}, {cause}. Give --date-order dmy or --date-order mdy."
+    )

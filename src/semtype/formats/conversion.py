@@ -12,12 +12,13 @@ from semtype.arrays import TEXT, Array, list_parts, text_buffers
 from semtype.errors import InputError
 from semtype.formats import cells as convert
 from semtype.formats import limits
-from semtype.formats.batches import Batch, Reject
+from semtype.formats.batches import Batch, Reject, excerpt
 from semtype.formats.cells import Findings, is_text
 from semtype.formats.columns import Matched
-from semtype.formats.conventions import LISTS, TIMES
+from semtype.formats.conventions import IDS, TIMES
 from semtype.formats.dates import to_time
 from semtype.formats.lists import is_list, joined_lists, to_list
+from semtype.formats.options import LISTS
 from semtype.formats.places import checked_places
 
 KEPT = "kept "  # before the name of a column that is passed on as the file has it
@@ -78,8 +79,10 @@ def column_of(
         cells = _joined(parts, name in TIMES) if len(parts) > 1 else parts[0]
         if name in TIMES:
             return to_time(cells, findings, choice(name, columns[0])), findings
-        if is_list(cells.type):
+        if is_list(cells.type) and name in ("title", "description"):
             cells = pc.binary_join(to_list(cells, findings, ""), pa.scalar(" ", TEXT))
+        if name in IDS and is_text(cells.type) and len(parts) == 1 and choice(name, columns[0]):
+            cells = pc.replace_substring_regex(cells, r"\.0$", "")
         return _CONVERTERS[name](cells, findings), findings
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
         raise InputError(
@@ -113,7 +116,7 @@ def convert_batch(
         for rows, problem in findings.bad:
             shown = zip(*(batch.columns[c].take(rows).to_pylist() for c in columns), strict=True)
             for row, cells in zip(rows, shown, strict=True):
-                value = " ".join(str(cell) for cell in cells if cell is not None)[:2000]
+                value = excerpt(" ".join(str(cell) for cell in cells if cell is not None))
                 line = int(batch.lines[row])
                 rejects.setdefault(row, Reject(line, problem, "+".join(columns), value))
     result = Batch(values | {KEPT + name: cells for name, cells in kept.items()}, batch.lines)

@@ -99,7 +99,7 @@ def to_time(cells: pa.Array, findings: Findings, order: str) -> pa.Array:
     else:
         seconds = _from_text(normalised(cells), order)
     unreadable = seconds == _UNREADABLE
-    findings.reject(unreadable, "is not a date")
+    findings.reject(unreadable, "is not a date" + f" in --date-order {order}" * bool(order))
     known = (seconds >= _FIRST_S) & (seconds < _LAST_S)
     findings.counts[IMPOSSIBLE] += int((~known & ~unreadable & ~np.isnan(seconds)).sum())
     return pa.array(np.where(known, seconds, 0).astype(np.int64), _SECONDS, mask=~known)
@@ -174,6 +174,8 @@ def _day_start(text: str, order: str) -> float:
     month, day = [*months, *map(int, rest)]
     if len(year) not in (2, 4):
         return _UNKNOWN if len(year) > 4 else _UNREADABLE
+    if day <= 12 < month <= 31 and year == numbers[-1]:
+        return _UNREADABLE  # in the other order, it would be a date
     century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
     try:
         return (date(century + int(year), month, day).toordinal() - _EPOCH) * _DAY_S

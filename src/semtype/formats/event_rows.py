@@ -1,5 +1,6 @@
 """The rows of an events file, and the table of events that they add up to."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -10,9 +11,10 @@ import pyarrow.compute as pc
 from semtype.arrays import TEXT, TEXT_LIST, Array, list_array, list_parts, row_of_each, unchunked
 from semtype.errors import InputError
 from semtype.formats.cells import mask_of, plain_text, without
+from semtype.formats.columns import plain
 from semtype.formats.conversion import KEPT
 from semtype.formats.event_types import unified_types
-from semtype.formats.grouping import codes_of
+from semtype.formats.grouping import codes_of, links_by_event
 from semtype.formats.inputs import Source
 from semtype.formats.options import ReadOptions
 from semtype.formats.photos import gathered
@@ -61,60 +63,22 @@ def read_event_rows(
         role, names, "event_id", required, shared, keep_others=True, headless=open_sed_run
     )
     readings: list[Reading] = []
-    tables, lines, files = [], [], []
-    for table, line in read_rows(source, request, options, readings, lambda r: (r.table, r.lines)):
-        tables.append(table)
-        lines.append(line)
-        files.append(np.full(len(line), len(readings) - 1))
-    rows = gathered(_with_one_type_a_column(tables))
-    line, file = np.concatenate(lines), np.concatenate(files)
-
-    if "event_id" in rows.column_names:
-        # A photo with no event id is in no event. Any other row with none is an event of its own.
-        unnamed = mask_of(unchunked(rows["event_id"]).is_null())
-        stray = unnamed & ("photo_id" in rows.column_names)
-        for what, mask in {"left out": stray, "named by their line": unnamed & ~stray}.items():
-            for number, count in enumerate(np.bincount(file[mask])):
-                readings[number].counts += {f"rows with no event id, {what}": int(count)}
-        ids = unchunked(rows["event_id"])
-        if unnamed.any():
-            places = [
-                f"{readings[f].source}:{n}"
-                for f, n in zip(file[unnamed], line[unnamed], strict=True)
-            ]
-            ids = pc.replace_with_mask(ids, unnamed, pa.array(places, TEXT)).filter(~stray)
-            rows, line, file = rows.filter(~stray), line[~stray], file[~stray]
-    else:
-        ids = pa.array(np.arange(1, len(rows) + 1)).cast(TEXT)
-        readings[-1].notes.append("no event id: each row is an event, numbered from 1")
-    event, ids = codes_of(ids)
-
-    types = list_array(np.zeros(len(rows) + 1, np.int64), pa.array([], TEXT))
-    if "types" in rows.column_names:
-        types, changed = unified_types(unchunked(rows["types"]))
-        readings[-1].counts += {"type names respelled to match the most frequent case": changed}
-    written = pc.binary_join(types, pa.scalar("|", TEXT))
-    written = without(written, mask_of(pc.equal(written, "")))
-    typed = _first_filled(written, event, len(ids))
-    differs = np.flatnonzero(mask_of(pc.not_equal(written, written.take(typed[event]))))
-    if len(differs):
-        both = [typed[event[differs[0]]], differs[0]]
-        shown = [
-            f"{written[r].as_py()!r} ({readings[file[r]].source}, line {line[r]:,})" for r in both
-        ]
-        raise InputError(
-            f"The rows of event {ids[event[both[0]]].as_py()!r} disagree on its types: {shown[0]} "
-            f"and {shown[1]}. Give every row of an event the same list, such as 'a|b'. If these "
-            "are different events, name their id with --column event_id=NAME, or make each row "
-            "an event with --column event_id=."
+    tables = [
+        rows.table.append_column("line", pa.array(rows.lines, pa.int64())).append_column(
+            "input", pa.array(np.full(len(rows.lines), len(readings) - 1))
         )
-    columns = {"event_id": ids, "types": types.take(typed).cast(TEXT_LIST)}
+        for rows in read_rows(source, request, options, readings, lambda rows: rows)
+    ]
+    rows = _with_event_ids(gathered(_with_one_type_a_column(tables)), readings)
+    rows = _without_photo_counts(rows, readings, options)
+    event, ids = codes_of(rows["event_id"])
+    columns = {"event_id": ids, "types": _types_of(rows, event, len(ids), readings, options)}
     used = {r.columns[name] for r in readings for name in _IDENTITY if name in r.columns}
     for name in rows.column_names:
         if name.startswith(KEPT) and (own := name.removeprefix(KEPT)) not in {*used, *columns}:
             cells = unchunked(rows[name])
             columns[own] = cells.take(_first_filled(cells, event, len(ids)))
-    converted = rows.select([name for name in rows.column_names if not name.startswith(KEPT)])
+    converted = rows.select([name for name in rows.column_names if name in names])
     return EventRows(converted, event, pa.table(columns), readings)
 
 
@@ -129,16 +93,81 @@ def _with_one_type_a_column(tables: list[pa.Table]) -> list[pa.Table]:
     ]
 
 
+def _with_event_ids(rows: pa.Table, readings: list[Reading]) -> pa.Table:
+    """A photo with no event id is in no event. Any other row with none is an event of its own."""
+    if "event_id" not in rows.column_names:
+        readings[-1].notes.append("no event id: each row is an event, numbered from 1")
+        return rows.append_column("event_id", pa.array(np.arange(len(rows)) + 1).cast(TEXT))
+    ids = unchunked(rows["event_id"])
+    if not ids.null_count:
+        return rows
+    fate = "left out" if "photo_id" in rows.column_names else "each an event named by its line"
+    for number, count in enumerate(np.bincount(rows["input"].filter(ids.is_null()).to_numpy())):
+        readings[number].counts += Counter({f"rows with no event id, {fate}": int(count)})
+    if "photo_id" in rows.column_names:
+        return rows.filter(ids.is_valid())
+    sources = [f"{r.source} line " if len(readings) > 1 else "line " for r in readings]
+    parts = (
+        pa.array(sources, TEXT).take(unchunked(rows["input"])),
+        unchunked(rows["line"]).cast(TEXT),
+    )
+    named = pc.coalesce(ids, pc.binary_join_element_wise(*parts, pa.scalar("", TEXT)))
+    return rows.set_column(rows.column_names.index("event_id"), "event_id", named)
+
+
+def _without_photo_counts(
+    rows: pa.Table, readings: list[Reading], options: ReadOptions
+) -> pa.Table:
+    """A column called just `photos` may list their ids, or say how many there are."""
+    listing = [r for r in readings if plain(r.columns.get("photo_ids", "")) == "photos"]
+    if not listing or any(key.endswith("photo_ids") for key in options.column_names):
+        return rows
+    offsets, items = list_parts(rows["photo_ids"])
+    if (np.diff(offsets) > 1).any() or pc.match_substring_regex(items, r"^\d{1,6}$").false_count:
+        return rows
+    for reading in listing:
+        reading.notes.append(f"{reading.columns.pop('photo_ids')}: read as a count, not as ids")
+    return rows.drop_columns("photo_ids")
+
+
+def _types_of(
+    rows: pa.Table, event: Array, count: int, readings: list[Reading], options: ReadOptions
+) -> pa.Array:
+    """Each event's types, from those of its rows that give any."""
+    if "types" not in rows.column_names:
+        return list_array(np.zeros(count + 1, np.int64), pa.array([], TEXT))
+    types, changed = unified_types(unchunked(rows["types"]))
+    readings[-1].counts += Counter({"type names put in their most frequent spelling": changed})
+    if options.merge_types:
+        offsets, labels = list_parts(types)
+        codes, names = codes_of(labels)
+        offsets, codes = links_by_event(event[row_of_each(offsets)], codes, count)
+        return unified_types(list_array(offsets, names.take(codes)))[0]
+    written = pc.binary_join(types, pa.scalar("|", TEXT))
+    written = without(written, mask_of(pc.equal(written, "")))
+    typed = _first_filled(written, event, count)
+    for row in np.flatnonzero(mask_of(pc.not_equal(written, written.take(typed[event]))))[:1]:
+        shown = [
+            f"{written[r].as_py()!r} ({readings[rows['input'][r].as_py()].source}, "
+            f"line {rows['line'][r].as_py():,})"
+            for r in sorted([typed[event[row]], row])
+        ]
+        raise InputError(
+            f"The rows of event {rows['event_id'][row].as_py()!r} disagree on its types: "
+            f"{' and '.join(shown)}. Give --merge-types if it has them all. If they are different "
+            "events, name their ids with --column event_id=NAME, or make each row an event with "
+            "--column event_id=."
+        )
+    return types.take(typed).cast(TEXT_LIST)
+
+
 def _first_filled(cells: pa.Array, event: Array, count: int) -> Array:
     """For each event, the row with its least value: a choice that row order cannot change."""
     if count == len(event):
         return np.arange(count)
-    if pa.types.is_nested(cells.type):
-        order = np.argsort(mask_of(cells.is_null()), stable=True)
-    else:
-        codes, distinct = codes_of(cells)
-        ranks = np.append(pc.rank(distinct).to_numpy().astype(np.int64), len(distinct) + 1)
-        order = np.argsort(ranks[codes], stable=True)
-    first = np.full(count, len(event))
-    np.minimum.at(first, event[order], np.arange(len(event)))
-    return order[first]
+    sortable = pa.types.is_primitive(cells.type) and cells.type != pa.float16()
+    codes, distinct = codes_of(cells if sortable else plain_text(cells))
+    ranks = np.append(pc.rank(distinct).to_numpy().astype(np.int64), len(distinct) + 1)[codes]
+    least = np.full(count, np.iinfo(np.int64).max)
+    np.minimum.at(least, event, ranks * len(event) + np.arange(len(event)))
+    return least % len(event)

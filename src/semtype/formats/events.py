@@ -1,5 +1,6 @@
 """Events with their photos, in any of the ways that an events file can give them."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
@@ -61,7 +62,7 @@ def read_events(
     offsets, photo_rows = links_by_event(event, photo, len(rows.table))
     events = Events(rows.table, Photos(table), offsets, photo_rows, tuple(readings))
     repeats = len(event) - len(photo_rows)
-    rows.readings[-1].counts += {"photos named twice for one event, counted once": repeats}
+    rows.readings[-1].counts += Counter({"photos named twice for one event, counted once": repeats})
     summarise(events, rows.readings[-1])
     return events
 
@@ -106,10 +107,12 @@ def _linked_photos(
         used &= table["photo_id"].is_valid().to_numpy()
         kept, row = distinct_photos(table.filter(used), by_id=True)
         event, photo = event[present], row[(np.cumsum(used) - 1)[found[present]]]
-        counts += {
-            MISSING_PHOTOS: len(ids.filter(~present).unique()),
-            "repeated ids in the photos file, one row kept": int(used.sum()) - len(kept),
-        }
+        counts += Counter(
+            {
+                MISSING_PHOTOS: len(ids.filter(~present).unique()),
+                "repeated ids in the photos file, one row kept": int(used.sum()) - len(kept),
+            }
+        )
     else:
         event = positions_in(table["event_id"], wanted)
         table = table.filter(event >= 0)
@@ -126,7 +129,7 @@ def _linked_photos(
         others = sum(reading.rows for reading in readings) - int(
             used.sum() if named else len(photo)
         )
-        readings[-1].counts += {"rows not needed for these events": others}
+        readings[-1].counts += Counter({"rows not needed for these events": others})
     return (kept, event, photo), readings
 
 
@@ -138,8 +141,10 @@ def summarise(events: Events, reading: Reading) -> None:
         shown = [f"{name} ({count:,})" for name, count in counts.most_common(_TYPES_SHOWN)]
         more = f" and {len(counts) - _TYPES_SHOWN:,} more" if len(counts) > _TYPES_SHOWN else ""
         reading.notes.append(f"{TYPES_NOTE}{', '.join(shown)}{more}")
-    reading.counts += {
-        "events with no photo": int((np.diff(events.offsets) == 0).sum()),
-        "events with no type": int((events.types.value_lengths().to_numpy() == 0).sum())
-        * bool(counts),
-    }
+    reading.counts += Counter(
+        {
+            "events with no photo": int((np.diff(events.offsets) == 0).sum()),
+            "events with no type": int((events.types.value_lengths().to_numpy() == 0).sum())
+            * bool(counts),
+        }
+    )

@@ -48,7 +48,7 @@ def photo_row(photo: Record, counts: Counter[str]) -> Record | None:
 
     taken, lat, lon = value("datetaken", "taken"), value("latitude"), value("longitude")
     doubts = (value(f"date{key}", key) for key in ("takengranularity", "takenunknown"))
-    if taken and any(doubt not in (None, "", "0", "False") for doubt in doubts):
+    if taken and any((doubt or "").strip("0.") not in ("", "False") for doubt in doubts):
         counts["times that Flickr marks as rough or unknown, read as unknown"] += 1
         taken = None
     if lat and lon and not (lat + lon).strip("0.-"):

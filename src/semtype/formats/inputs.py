@@ -19,7 +19,7 @@ from semtype.formats.streams import ByteStream, as_utf8, unpacked
 from semtype.formats.yfcc import open_yfcc
 
 Source = Any  # a path, "-", a data frame, or a list of these
-TextOpener = Callable[[ByteStream], Sheet | None]
+TextOpener = Callable[[ByteStream, Collection[str]], Sheet | None]
 
 _XML = re.compile(rb"\s*<[?!A-Za-z]")
 _JSON = re.compile(rb'\s*(jsonFlickrApi\()?(\{\s*["}]|\[\s*[{\[\]])')
@@ -109,13 +109,14 @@ def open_sheet(
 
 
 def _open_text(stream: ByteStream, told: list[str], headless: TextOpener | None) -> Sheet:
-    if _XML.match(stream.head()):
+    endings = set(Path(stream.name.lower()).suffixes[-2:])
+    if _XML.match(stream.head()) and not endings & {".csv", ".tsv"}:
         from semtype.formats.xml_photos import open_xml
 
         return open_xml(stream, told)
-    if _JSON.match(stream.head()):
+    if _JSON.match(stream.head()) or endings & {".json", ".jsonl", ".geojson"}:
         from semtype.formats.json_rows import open_json
 
         return open_json(stream, told)
-    sheet = open_yfcc(stream) or (headless(stream) if headless else None)
+    sheet = open_yfcc(stream) or (headless(stream, told) if headless else None)
     return sheet or open_delimited(stream, told)

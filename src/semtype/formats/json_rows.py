@@ -1,7 +1,9 @@
 """JSON Lines, JSON arrays, GeoJSON points and Flickr's replies."""
 
+import gc
 import json
 import re
+import reprlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
@@ -14,7 +16,7 @@ import pyarrow.json
 from semtype.arrays import unchunked
 from semtype.errors import InputError
 from semtype.formats import flickr, limits
-from semtype.formats.batches import BATCH_BYTES, BATCH_ROWS, Batch, Part, Reject, Sheet
+from semtype.formats.batches import BATCH_BYTES, BATCH_ROWS, Batch, Part, Reject, Sheet, excerpt
 from semtype.formats.columns import known_count
 from semtype.formats.records import Record, Records, wanted_keys
 from semtype.formats.streams import NOT_UTF8, ByteStream, is_utf8
@@ -32,7 +34,13 @@ def open_json(stream: ByteStream, told: Collection[str]) -> Sheet:
     whole = [_is_object(line) for line in lines[:3]] if any(map(bytes.strip, lines[1:])) else []
     if whole[:1] == [True] or whole[1:] == [True, True]:
         return _open_lines(stream, told)
-    return open_documents(stream.name, _documents(stream), told)
+    collecting = gc.isenabled()
+    gc.disable()  # it would walk the growing document again and again, and JSON has no cycles
+    try:
+        return open_documents(stream.name, _documents(stream), told)
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _is_object(line: bytes) -> bool:
@@ -115,7 +123,7 @@ def _add(records: Records, line: int, kind: str, value: Any) -> None:
         else:
             records.add(line, _point(value) if kind == "GeoJSON" else _flat(value))
     except InputError as error:
-        records.rejects.append(Reject(line, str(error), "", str(value)[:2000]))
+        records.rejects.append(Reject(line, str(error), "", excerpt(reprlib.repr(value))))
 
 
 def _point(feature: Record) -> Record:
@@ -141,7 +149,7 @@ def _flat(value: Record, depth: int = 1) -> Record:
         return value
     if depth == limits.NESTING:
         raise InputError(_TOO_DEEP)
-    row = {}
+    row: Record = {}
     for key, cell in value.items():
         if type(cell) is dict:
             row |= {f"{key}.{inner}": leaf for inner, leaf in _flat(cell, depth + 1).items()}
@@ -224,6 +232,5 @@ def _parse_lines(name: str, first_line: int, lines: list[bytes]) -> tuple[Record
             for row in rows:
                 _add(records, number, kind, row)
             continue
-        excerpt = line[:2000].decode(errors="backslashreplace")
-        records.rejects.append(Reject(number, problem, "", excerpt))
+        records.rejects.append(Reject(number, problem, "", excerpt(line)))
     return records, min(kinds, default="JSON")

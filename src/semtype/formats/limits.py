@@ -4,12 +4,14 @@ MIB = 1 << 20
 
 CELL_BYTES = 16 * MIB  # an event's list of a million photo ids is 11 MB
 ROW_BYTES = 32 * MIB
+HEADER_BYTES = 128 << 10
 COLUMNS = 16_384  # as in Excel
 KEYS = 1000  # of the objects in JSON, or the photos in XML, taken together
 TAGS_A_PHOTO = 10_000  # Flickr allows 75
 NESTING = 64  # of XML elements and JSON objects
 JSON_DOCUMENT_BYTES = 1024 * MIB  # a document is held whole; JSON Lines are streamed
 WORKBOOK_CELLS = 100_000_000
+BAD_ROWS = 1_000_000  # that may be skipped
 
 # Metadata packs 3 to 30 times. Small files may pack better, and cannot do harm.
 EXPANSION = 250

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from semtype.errors import InputError
 from semtype.outputs import PathLike
 
+LISTS = ("tags", "types", "photo_ids")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 _SEPARATOR_NAMES = {"none": "", "space": " ", "tab": "\t", "\\t": "\t"}
 
@@ -28,10 +29,12 @@ class ReadOptions:
     Attributes:
         column_names: semtype's name to the file's, as in `{"lat": "y", "tags": "name+category"}`.
             A key such as `photos.lat` applies to one input, and an empty value ignores a column.
-        list_separator: one character, "space" or "none". By default, each column's prevailing one.
+        list_separator: one character, "space" or "none"; as in "types=none", for one column.
+            By default, each column's prevailing one.
         date_order: "dmy", "mdy" or "ymd", for dates such as 01/05/09.
         encoding: of text that is not UTF-8.
         sheet: the sheet of a workbook. By default, the one with the most known columns.
+        merge_types: give an event the types of all its rows, where those disagree.
         skip_bad_rows: go on past unreadable rows, count them and add them to `bad_rows`.
         bad_rows_file: where to list those rows as well.
     """
@@ -41,6 +44,7 @@ class ReadOptions:
     date_order: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    merge_types: bool = False
     skip_bad_rows: bool = False
     bad_rows_file: PathLike | None = None
     bad_rows: list[BadRow] = field(default_factory=list, compare=False, repr=False)
@@ -48,10 +52,10 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.date_order not in (None, *DATE_ORDERS):
             raise InputError(f"--date-order is dmy, mdy or ymd, not {self.date_order!r}.")
-        if self.separator is not None and len(self.separator.encode()) > 1:
+        if any(len((self.separator_of(name) or "").encode()) > 1 for name in LISTS):
             raise InputError(
-                "--list-separator is one ASCII character, 'space' or 'none', "
-                f"not {self.list_separator!r}."
+                "--list-separator is one ASCII character, 'space' or 'none', perhaps after "
+                f"tags=, types= or photo_ids=, not {self.list_separator!r}."
             )
         try:
             "".encode(self.encoding or "utf-8")
@@ -60,10 +64,12 @@ class ReadOptions:
                 f"--encoding {self.encoding} is unknown. Examples: cp1252, utf-16, shift_jis."
             ) from None
 
-    @property
-    def separator(self) -> str | None:
-        """`list_separator` as a character; empty for no splitting, None if not given."""
-        return _SEPARATOR_NAMES.get(self.list_separator or "", self.list_separator)
+    def separator_of(self, name: str) -> str | None:
+        """The character given for a list column; empty for no splitting, None if not given."""
+        scope, _, mark = (self.list_separator or "").partition("=")
+        if scope not in LISTS:
+            scope, mark = name, self.list_separator or ""
+        return _SEPARATOR_NAMES.get(mark, mark) if mark and scope == name else None
 
 
 def with_keywords(options: ReadOptions | None, keywords: Mapping[str, Any]) -> ReadOptions:

@@ -81,10 +81,15 @@ class PhotoStream:
 
 
 def photos_of_replies(replies: Iterable[dict[str, Any]]) -> Photos:
-    """The photos in decoded replies of Flickr's API, to searches and getInfo alike, in order."""
+    """The photos in decoded replies of Flickr's API, to searches and getInfo alike, in order.
+
+    Nobody can mend a reply, so a photo that cannot be read is counted and left out.
+    """
     from semtype.formats.json_rows import open_documents
 
-    return read_photos(open_documents("Flickr's replies", replies))
+    photos = read_photos(open_documents("Flickr's replies", replies), skip_bad_rows=True)
+    columns = {name: photos.column(name) for name in PHOTO_COLUMNS if name != "event_id"}
+    return Photos(pa.table(columns), photos.readings)
 
 
 def gathered(tables: Iterable[pa.Table]) -> pa.Table:

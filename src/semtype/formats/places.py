@@ -17,11 +17,12 @@ def checked_places(
     north, east = lat.to_numpy(zero_copy_only=False), lon.to_numpy(zero_copy_only=False)
     height, width = abs(north), abs(east)
     valid = (height <= 90) & (width <= 180)
-    tally["valid"] += np.count_nonzero(valid)
-    tally["only as given"] += np.count_nonzero(valid & (width > 90))
+    tally["valid"] += int(valid.sum())
+    tally["only as given"] += int((valid & (width > 90)).sum())
+    counts["photos at 0,0, kept as a place"] += int(np.count_nonzero(height + width == 0))
     if valid.all():
         return lat, lon
-    tally["only swapped"] += np.count_nonzero((height > 90) & (height <= 180) & (width <= 90))
+    tally["only swapped"] += int(((height > 90) & (height <= 180) & (width <= 90)).sum())
     counts[INVALID_COORDINATES] += int((~valid & ~(np.isnan(north) & np.isnan(east))).sum())
     return pa.array(north, mask=~valid), pa.array(east, mask=~valid)
 

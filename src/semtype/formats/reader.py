@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from semtype.arrays import TEXT, Array
 from semtype.errors import InputError
-from semtype.formats import conventions
+from semtype.formats import conventions, limits
 from semtype.formats.batches import Batch, Part, Reject, Sheet
 from semtype.formats.columns import Matched, match_columns, told_columns, told_for
 from semtype.formats.conventions import Evidence
@@ -160,23 +160,16 @@ class _SheetReader:
 
     def _lead(self, parts: Iterator[Part]) -> list[tuple[Batch, Evidence]]:
         """Hold batches until they settle the conventions, and choose those."""
-        held, filled, rows, size = [], Counter[str](), 0, 0
+        held, rows, size = [], 0, 0
         evidence: Evidence = defaultdict(Counter)
         for part in parts:
             batch, found = self._load(part)
             held.append((batch, found))
             _add(evidence, found)
-            for column, cells in batch.columns.items():
-                filled[column] += len(cells) - cells.null_count
-                size += cells.nbytes
+            size += sum(cells.nbytes for cells in batch.columns.values())
             rows += len(batch.lines) + len(batch.rejects)
-            open_questions = [
-                column
-                for (name, column), seen in evidence.items()
-                if not conventions.is_convincing(name, seen, filled[column])
-                and batch.columns[column].type == TEXT
-            ]
-            if not open_questions or size > _MOST_BYTES_HELD or rows > _MOST_ROWS_HELD:
+            settled = all(conventions.is_convincing(n, seen) for (n, _), seen in evidence.items())
+            if settled or size > _MOST_BYTES_HELD or rows > _MOST_ROWS_HELD:
                 break
         for (name, column), seen in evidence.items():
             self.chosen[name, column] = conventions.choose(name, seen, self.options)
@@ -202,7 +195,9 @@ class _SheetReader:
         value = repr(reject.value[:60] + "..." * (len(reject.value) > 60))
         if reject.column:
             fault = f"{place}, column {reject.column}: {value if reject.value else 'the cell'} "
-            return f"{fault}{reject.problem}. Mend it, or give --skip-bad-rows."
+            guessed = [n for n, c in self.matched.items() if "+".join(c) == reject.column != n]
+            hint = "".join(f" If the column is not {n}, give --column {n}=." for n in guessed[:1])
+            return f"{fault}{reject.problem}. Mend it, or give --skip-bad-rows.{hint}"
         return (
             f"{place}: the row {reject.problem}.\n  {value}\n"
             "--skip-bad-rows goes on without such rows."
@@ -210,6 +205,11 @@ class _SheetReader:
 
     def _skip(self, rejects: list[Reject]) -> None:
         self.reading.counts[SKIPPED] += len(rejects)
+        if rejects and self.reading.counts[SKIPPED] > limits.BAD_ROWS:
+            raise InputError(
+                f"Over {limits.BAD_ROWS:,} rows are unreadable, the limit. The last: "
+                + self._explain(max(rejects)).partition("\n")[0]
+            )
         self.options.bad_rows.extend(
             BadRow(self.reading.source, int(r.line), r.column, r.value, r.problem)
             for r in sorted(rejects)

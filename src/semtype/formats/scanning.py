@@ -10,7 +10,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from semtype.arrays import TEXT, Array, frozen
 from semtype.formats.limits import CELL_BYTES
-from semtype.intrinsics import copy_block, load_uint64
+from semtype.intrinsics import copy_block, element, load_uint64, put
 from semtype.jit import device, kernel
 
 # Typed, since Numba compiles a step anew for each literal that it is called with.
@@ -20,7 +20,7 @@ _ONES, _HIGH_BITS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
 NO_QUOTES, LOOSE_QUOTES, STRICT_QUOTES = 0, 1, 2  # YFCC100M; TSV; CSV
 UNCLOSED_QUOTE = -1  # in place of a row's number of cells
 _NOT_QUOTED, _NEEDS_MORE = -2, -3
-_ROWS_BETWEEN_STRAY_QUOTES = 4  # fewer lines of prose can have a row's commas by chance
+_SWALLOWED_CELLS = 6  # quoted text with fewer can look like rows of CSV by chance
 
 
 @device
@@ -33,10 +33,15 @@ def _find(data: Array, at: int, stop: int, first: int, second: int, third: int) 
         c = word ^ (_ONES * np.uint64(third))
         hits = (((a - _ONES) & ~a) | ((b - _ONES) & ~b) | ((c - _ONES) & ~c)) & _HIGH_BITS
         if hits:
-            at += np.int64(trailing_zeros(hits)) >> 3
+            at += trailing_zeros(hits) >> 3
             return at if at < stop else stop
         at += 8
-    while at < stop and data[at] != first and data[at] != second and data[at] != third:
+    while (
+        at < stop
+        and element(data, at) != first
+        and element(data, at) != second
+        and element(data, at) != third
+    ):
         at += 1
     return at if at < stop else stop
 
@@ -44,18 +49,24 @@ def _find(data: Array, at: int, stop: int, first: int, second: int, third: int) 
 @device
 def _is_line_end(data: Array, at: int) -> bool:
     """Whether a line ends with this byte: of CR LF, only the LF counts."""
-    return data[at] == _LF or (data[at] == _CR and (at + 1 == len(data) or data[at + 1] != _LF))
+    return element(data, at) == _LF or (
+        element(data, at) == _CR and (at + 1 == len(data) or element(data, at + 1) != _LF)
+    )
 
 
 @device
 def _whole_rows(data: Array, at: int, close: int, delimiter: int, column: int, width: int) -> int:
-    """How many lines a quoted cell touches, if each is a whole row without the quotes; else 0."""
+    """How many lines a quoted cell touches, if each is a whole row without the quotes; else 0.
+
+    A comma or semicolon with a space after it is prose.
+    """
     lines = 0
     while True:
         at = _find(data, at, len(data), delimiter, _LF, _CR)
-        if at < len(data) and data[at] == delimiter:
+        if at < len(data) and element(data, at) == delimiter:
             column += 1
-            if column == width:
+            prose = delimiter != _TAB and at < close and element(data, at + 1) == _SPACE
+            if column == width or prose:
                 return 0
         elif at == len(data) or _is_line_end(data, at):
             if column != width - 1 and (column > 0 or at > close):  # blank lines may lie between
@@ -75,23 +86,28 @@ def _closing_quote(
     size = len(data)
     stop = size if size < start + 2 * CELL_BYTES else start + 2 * CELL_BYTES
     close = _find(data, start + 1, stop, _QUOTE, _QUOTE, _QUOTE)
-    while close + 1 < stop and data[close + 1] == _QUOTE:
+    while close + 1 < stop and element(data, close + 1) == _QUOTE:
         close = _find(data, close + 2, stop, _QUOTE, _QUOTE, _QUOTE)
     after = close + 1
-    while after < size and data[after] == _SPACE:
+    while after < size and element(data, after) == _SPACE:
         after += 1
     if after >= size and not final:
         return _NEEDS_MORE
     closed = close < stop and (
-        after == size or data[after] == delimiter or data[after] == _LF or data[after] == _CR
+        after == size
+        or element(data, after) == delimiter
+        or element(data, after) == _LF
+        or element(data, after) == _CR
     )
     loose = quoting == LOOSE_QUOTES
     mark = _LF if closed and not loose else delimiter
     if _find(data, start, close, mark, _LF, _CR) == close and close < stop:
         return close if closed else _NOT_QUOTED  # as in: "Hello" she said
     if closed:
+        if not final and _find(data, close, size, _LF, _LF, _CR) + 1 >= size:
+            return _NEEDS_MORE
         rows = _whole_rows(data, start, close, delimiter, column, width)
-        if rows < (1 if loose else _ROWS_BETWEEN_STRAY_QUOTES):
+        if rows == 0 or (not loose and (rows - 1) * (width - 1) < _SWALLOWED_CELLS):
             return close
     return _NOT_QUOTED if loose else UNCLOSED_QUOTE
 
@@ -109,23 +125,23 @@ def scan_rows(
     """Find whole rows until `data` or the space in `rows` runs out. Blank rows are passed over.
 
     Column c's cell of row r goes to `spans[slots[c], r]` as (start, stop), with the start's bits
-    flipped if it was quoted. `rows[r]` is (start, stop, lines before it, cells).
-    Returns the rows found, and the bytes and lines used.
+    flipped if it was quoted. `rows[r]` is (start, stop, lines before it, cells, cells up to the
+    last one filled). Returns the rows found, and the bytes and lines used.
     """
     size, width = len(data), len(slots)
     count = used = lines = 0
     while used < size and count < len(rows):
-        at, column, cells, inner_lines, blank = used, 0, 0, 0, True
+        at, column, filled, inner_lines = used, 0, 0, 0
         while True:
-            while at < size and data[at] == _SPACE:
+            while at < size and element(data, at) == _SPACE:
                 at += 1
             close = _NOT_QUOTED
-            if quoting != NO_QUOTES and at < size and data[at] == _QUOTE:
+            if quoting != NO_QUOTES and at < size and element(data, at) == _QUOTE:
                 close = _closing_quote(data, at, final, delimiter, quoting, column, width)
                 if close == _NEEDS_MORE:
                     return count, used, lines
                 if close == UNCLOSED_QUOTE:
-                    at, cells, blank = _find(data, at, size, _LF, _LF, _CR), UNCLOSED_QUOTE, False
+                    at, column, filled = _find(data, at, size, _LF, _LF, _CR), UNCLOSED_QUOTE, 1
                     break
             start = at
             at = stop = _find(data, close if close >= 0 else at, size, delimiter, _LF, _CR)
@@ -139,16 +155,18 @@ def scan_rows(
                 spans[slots[column], count, 0] = ~start if close >= 0 else start
                 spans[slots[column], count, 1] = stop
             column += 1
-            blank = blank and stop == start
-            if column <= width or stop > start:  # empty cells past the last column do no harm
-                cells = column
-            if at == size or data[at] != delimiter:
+            filled = column if stop > start else filled
+            if at == size or element(data, at) != delimiter:
                 break
             at += 1
         if at + 1 >= size and not final:
             break
-        if not blank:
-            rows[count, 0], rows[count, 1], rows[count, 2], rows[count, 3] = used, at, lines, cells
+        if filled:
+            for missing in range(column if column > 0 else width, width):
+                if slots[missing] >= 0:
+                    spans[slots[missing], count, 0] = spans[slots[missing], count, 1] = 0
+            rows[count, 0], rows[count, 1], rows[count, 2] = used, at, lines
+            rows[count, 3], rows[count, 4] = column, filled
             count += 1
         used = size if at == size else at + (1 if _is_line_end(data, at) else 2)
         lines += inner_lines + 1
@@ -156,35 +174,38 @@ def scan_rows(
 
 
 @device
-def _append(data: Array, start: int, stop: int, text: Array, size: int) -> int:
-    """Copy bytes, less the blanks around them, to `text`, which has 16 bytes to spare."""
-    while start < stop and (data[start] == _SPACE or data[start] == _TAB):
-        start += 1
-    while start < stop and (data[stop - 1] == _SPACE or data[stop - 1] == _TAB):
-        stop -= 1
+def _copy(data: Array, start: int, stop: int, text: Array, size: int) -> int:
+    """Append bytes to `text`, which has 16 to spare, and return its new size."""
     if stop + 16 <= len(data):
         copy_block(data, start, text, size, 16)
         for step in range(16, stop - start, 16):
             copy_block(data, start + step, text, size + step, 16)
     else:
         for step in range(stop - start):
-            text[size + step] = data[start + step]
+            put(text, size + step, element(data, start + step))
     return size + stop - start
+
+
+@device
+def _trim(data: Array, start: int, stop: int) -> tuple[int, int]:
+    while start < stop and (element(data, start) == _SPACE or element(data, start) == _TAB):
+        start += 1
+    while start < stop and (element(data, stop - 1) == _SPACE or element(data, stop - 1) == _TAB):
+        stop -= 1
+    return start, stop
 
 
 @kernel
 def _gather(data: Array, spans: Array, offsets: Array, text: Array) -> None:
     size = offsets[0] = 0
     for row in range(len(spans)):
-        start, stop = np.int64(spans[row, 0]), np.int64(spans[row, 1])
-        if start >= 0:
-            size = _append(data, start, stop, text, size)
-        else:
-            at = ~start
-            while at < stop:
-                text[size] = data[at]
-                size += 1
-                at += 2 if data[at] == _QUOTE else 1
+        start, stop = spans[row, 0] + 0, spans[row, 1] + 0  # as int64
+        quoted = start < 0
+        start, stop = (~start, stop) if quoted else _trim(data, start, stop)
+        while start < stop:
+            end = _find(data, start, stop, _QUOTE, _QUOTE, _QUOTE) + 1 if quoted else stop
+            size = _copy(data, start, end if end < stop else stop, text, size)
+            start = end + 1  # past the second of two quotes
         offsets[row + 1] = size
 
 
@@ -197,10 +218,11 @@ def _split(
         at, stop = offsets[row], offsets[row + 1]
         while at < stop:
             end = _find(data, at, stop, separator, separator, separator)
-            grown = _append(data, at, end, text, size)
-            if grown > size:
+            first, last = _trim(data, at, end)
+            if last > first:
+                size = _copy(data, first, last, text, size)
                 count += 1
-                items[count] = size = grown
+                put(items, count, size)
             at = end + 1
         lists[row + 1] = count
 

@@ -5,69 +5,71 @@
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT, frozen, offsets_of, text_array, text_buffers
+from semtype.arrays import Array, offsets_of, text_array, text_buffers
 from semtype.errors import InputError
-from semtype.formats.batches import Batch, Part, Reject, Sheet
+from semtype.formats.batches import Batch, Reject, Sheet, excerpt
 from semtype.formats.cells import mask_of
 from semtype.formats.columns import known_count
+from semtype.formats.margins import HEADER_SEARCH_ROWS
 from semtype.formats.scanning import split_cells
 from semtype.formats.streams import NOT_UTF8, ByteStream, is_utf8
 
+_BETWEEN_IDS = r'[\s,;"]+'
 
-def open_sed_run(stream: ByteStream) -> Sheet | None:
-    """Open the stream if its first line holds ids, which have digits, and no column names."""
-    lines = [line.strip() for line in stream.head().splitlines()]
-    first = next((line for line in lines if line and not line.startswith(b"#")), b"")
-    cells = re.split(r"[\s,]+", first.decode(errors="replace").strip(","))
-    if not all(any(map(str.isdigit, cell)) and ";" not in cell for cell in cells):
+
+def open_sed_run(stream: ByteStream, told: Collection[str]) -> Sheet | None:
+    """Open the stream if its first line holds ids, which have digits, and no line names columns."""
+    head = [
+        line.decode(errors="replace") for line in stream.head().splitlines()[:HEADER_SEARCH_ROWS]
+    ]
+    first = next((line for line in head if line.strip() and not line.startswith("#")), "")
+    cells = [cell for cell in re.split(_BETWEEN_IDS, first[:1000]) if cell]
+    found_nothing = not stream.head() and re.search(r"(?i)\.(txt|sed201\d)$", stream.name)
+    if not (cells or found_nothing) or not all(re.search(r"\d", cell) for cell in cells[:50]):
         return None
-    if any(known_count(re.split(r"[\t,;]", line.decode(errors="replace"))) for line in lines[:50]):
-        return None  # a title such as a date, above a header
-    data = b"".join(stream.blocks()).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if not is_utf8(np.frombuffer(data, np.uint8)):
+    if any(
+        known_count(re.split(r"[\t,;|]", line[:5000]), told) for line in head if line[:1] != "#"
+    ):
+        return None  # the first line was a title, such as a date
+    text, numbers = _filled_lines(stream)
+    ids = split_cells(*text_buffers(pc.replace_substring_regex(text, _BETWEEN_IDS, ",")), ",")
+    form, batch = _pairs(text, ids, numbers) or (
+        "SED 2011-12, an event a line",
+        Batch({"event_id": pa.array(np.arange(len(ids)) + 1), "photo_ids": ids}, numbers),
+    )
+    return Sheet(form, list(batch.columns), lambda names: iter([lambda: batch]))
+
+
+def _filled_lines(stream: ByteStream) -> tuple[pa.Array, Array]:
+    content = b"".join(stream.blocks()).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    data = np.frombuffer(content, np.uint8)
+    if not is_utf8(data):
         raise InputError(f"{stream.name} {NOT_UTF8}.")
-    whole = text_array(offsets_of([len(data)]), frozen(np.frombuffer(data, np.uint8)))
-    text = pc.utf8_trim_whitespace(pc.split_pattern(whole, "\n").flatten())
-    filled = mask_of(pc.match_substring_regex(text, "^[^#]"))
-    text, numbers = text.filter(filled), np.flatnonzero(filled) + 1
-    if len(cells) == 2 and b"," not in first:
-        form, batch = _pairs(text, numbers)
-    else:
-        form = "SED 2011-12, an event a line"
-        events = pa.array(np.arange(1, len(text) + 1)).cast(TEXT)
-        ids = _split(pc.replace_substring_regex(text, r"\s", ","), ",")
-        batch = Batch({"event_id": events, "photo_ids": ids}, numbers)
-
-    def parts(names: object) -> Iterator[Part]:
-        yield lambda: batch
-
-    return Sheet(form, list(batch.columns), parts)
+    lines = pc.split_pattern(text_array(offsets_of([len(data)]), data), "\n").flatten()
+    filled = mask_of(pc.match_substring_regex(lines, r"^\s*[^#\s]"))
+    return lines.filter(filled), np.flatnonzero(filled) + 1
 
 
-def _split(text: pa.Array, separator: str) -> pa.Array:
-    return split_cells(*text_buffers(text), separator)
-
-
-def _pairs(text: pa.Array, numbers: np.ndarray) -> tuple[str, Batch]:
-    """Photos are the side with more distinct values, or failing that the longer ones."""
-    rows = _split(pc.replace_substring(text, "\t", " "), " ")
-    whole = rows.value_lengths().to_numpy() == 2
-    broken = zip(numbers[~whole], text.filter(~whole).to_pylist(), strict=True)
-    rejects = [Reject(int(line), "is not a pair of ids", "", row[:2000]) for line, row in broken]
-    cells = rows.filter(whole).flatten()
+def _pairs(text: pa.Array, ids: pa.Array, numbers: Array) -> tuple[str, Batch] | None:
+    """The 2013 form, if most lines are pairs. Photos are the more varied side, or the longer."""
+    paired = ids.value_lengths().to_numpy() == 2
+    cells = ids.filter(paired).flatten()
     left, right = (cells.take(np.arange(side, len(cells), 2)) for side in (0, 1))
-
-    def variety(ids: pa.Array) -> tuple[int, int]:
-        return len(ids.unique()), pc.sum(pc.binary_length(ids)).as_py() or 0
-
-    if variety(left) >= variety(right):
+    variety = [(len(s.unique()), pc.sum(pc.binary_length(s)).as_py()) for s in (left, right)]
+    # With commas, these may be events of two photos each; but then no side would repeat itself.
+    listed = pc.match_substring(text, ",").true_count and min(variety)[0] > 0.75 * len(left)
+    if paired.sum() <= len(paired) / 2 or listed:
+        return None
+    broken = zip(numbers[~paired], text.filter(~paired).to_pylist(), strict=True)
+    rejects = [Reject(int(n), "is not a pair of ids", "", excerpt(row)) for n, row in broken]
+    if variety[0] >= variety[1]:
         form, columns = "SED 2013, photo first", {"event_id": right, "photo_id": left}
     else:
         form, columns = "SED 2013, event first", {"event_id": left, "photo_id": right}
-    return form, Batch(columns, numbers[whole], rejects)
+    return form, Batch(columns, numbers[paired], rejects)

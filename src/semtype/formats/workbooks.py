@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from semtype.arrays import TEXT
 from semtype.errors import InputError, require_extra
-from semtype.formats import limits
+from semtype.formats import limits, margins
 from semtype.formats.batches import BATCH_BYTES, BATCH_ROWS, Batch, Part, Sheet
-from semtype.formats.columns import HEADER_SEARCH_ROWS, distinct_names, known_count
+from semtype.formats.columns import distinct_names, known_count
 
 _CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)(\d{1,12})""")
 
@@ -27,7 +27,7 @@ def open_workbook(name: str, file: BinaryIO, wanted: str | None, told: Collectio
     candidates = [
         (known_count(map(str, row), told), title, number)
         for title, rows in sheets.items()
-        for number, row in enumerate(rows[:HEADER_SEARCH_ROWS])
+        for number, row in enumerate(rows[: margins.HEADER_SEARCH_ROWS])
         if any(cell != "" for cell in row)
     ]
     if not candidates:
@@ -36,9 +36,15 @@ def open_workbook(name: str, file: BinaryIO, wanted: str | None, told: Collectio
     rows = sheets[title]
     header = distinct_names(_text(cell) or "" for cell in rows[number])
     filled = [n for n in range(number + 1, len(rows)) if rows[n].count("") < len(rows[n])]
+    notes = [f"rows above the header, passed over: {number}"] if number else []
+    left = next(place for place, cell in enumerate(rows[number]) if cell != "")
+    if filled and margins.is_units_row([str(cell) for cell in rows[filled[0]][left:]]):
+        filled, notes = filled[1:], [*notes, margins.UNITS_NOTE]
+    if filled and margins.is_totals_row([str(cell) for cell in rows[filled[-1]][left:]]):
+        filled, notes = filled[:-1], [*notes, margins.TOTALS_NOTE]
 
     def batch(names: Sequence[str], numbers: list[int]) -> Batch:
-        places = {column: header.index(column) for column in names}
+        places = {name: place for place, name in enumerate(header) if name in names}
         cells = {c: pa.array([_text(rows[n][p]) for n in numbers], TEXT) for c, p in places.items()}
         return Batch(cells, np.array(numbers) + 1)
 
@@ -46,7 +52,6 @@ def open_workbook(name: str, file: BinaryIO, wanted: str | None, told: Collectio
         for start in range(0, len(filled), BATCH_ROWS):
             yield partial(batch, names, filled[start : start + BATCH_ROWS])
 
-    notes = [f"rows above the header, passed over: {number}"] if number else []
     if others := [repr(other) for other in sheets if other != title and sheets[other]]:
         notes.append(f"other sheets, read only with --sheet: {', '.join(others)}")
     return Sheet(f"xlsx, sheet {title!r}", header, parts, notes, "row", typed_by_hand=True)
@@ -92,7 +97,8 @@ def _sheets(name: str, file: BinaryIO, wanted: str | None) -> dict[str, list[lis
     try:
         book = CalamineWorkbook.from_filelike(file)
         titles = [t for t in book.sheet_names if wanted is None or t.lower() == wanted.lower()]
-        sheets = {t: book.get_sheet_by_name(t).to_python(skip_empty_area=False) for t in titles}
+        grids = (book.get_sheet_by_name(title, load_merged_cells=False) for title in titles)
+        sheets = {grid.name: grid.to_python(skip_empty_area=False) for grid in grids}
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in Rust is no Exception

@@ -1,29 +1,36 @@
 """Tables to files, in the format that the name's ending asks for."""
 
+import gzip
 import json
 import lzma
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from semtype import progress
-from semtype.arrays import TEXT, TEXT_LIST, Array, text_buffers, unchunked
+from semtype.arrays import TEXT, Array, list_array, list_parts, text_buffers, unchunked
 from semtype.errors import InputError
 from semtype.formats.batches import BATCH_ROWS
 from semtype.formats.cells import holds, plain_text
 from semtype.formats.formulas import escape
 from semtype.formats.lists import SEPARATORS, is_list, prevailing_separator, separator_evidence
+from semtype.formats.options import LISTS
 from semtype.outputs import PathLike, replacing
 from semtype.threads import ordered_map
 
 _ENDINGS = (".csv", ".tsv", ".jsonl", ".parquet", ".geojson")
-_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".xz": "xz"}
+_PACKERS: dict[str, Callable[[BinaryIO], Any]] = {
+    ".gz": lambda file: gzip.GzipFile("", "wb", 3, file, mtime=0),  # far quicker than level 9
+    ".bz2": partial(pa.output_stream, compression="bz2"),
+    ".zst": partial(pa.output_stream, compression="zstd"),
+    ".xz": partial(lzma.LZMAFile, mode="wb"),
+}
 
 
 def table_ending(path: PathLike | None) -> str:
@@ -31,7 +38,7 @@ def table_ending(path: PathLike | None) -> str:
     if path is None or str(path) == "-" or Path(path).is_fifo() or Path(path).is_char_device():
         return ".csv"
     name = Path(str(path).lower())
-    return name.with_suffix("").suffix if name.suffix in _CODECS else name.suffix
+    return name.with_suffix("").suffix if name.suffix in _PACKERS else name.suffix
 
 
 def check_table_output(path: PathLike | None, *, places: bool = True) -> None:
@@ -51,13 +58,9 @@ def opened_output(path: PathLike | None) -> Iterator[BinaryIO]:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
-    codec = _CODECS.get(Path(path).suffix.lower())
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        if codec is None:
-            yield file
-            return
-        with lzma.open(file, "wb") if codec == "xz" else pa.output_stream(file, codec) as packed:
-            yield cast(BinaryIO, packed)
+    pack = _PACKERS.get(Path(path).suffix.lower(), nullcontext)
+    with replacing(path) as scratch, scratch.open("wb") as file, pack(file) as packed:
+        yield packed
 
 
 def write_table(table: pa.Table, path: PathLike | None = None) -> None:
@@ -112,15 +115,17 @@ def _join(parts: list[Any], between: str = "") -> pa.Array:
 
 def _list_cells(name: str, column: pa.ChunkedArray) -> pa.Array:
     """Lists as cells that read back the same: `|` between types, a comma between tags and ids."""
-    lists = unchunked(column).cast(TEXT_LIST)
-    items = lists.flatten()
+    offsets, items = list_parts(column)
+    items = plain_text(items).fill_null("")
+    lists = list_array(offsets, items)
     order = ",|;" if name in ("tags", "photo_ids") else SEPARATORS
     separator = next((mark for mark in order if not holds(items, mark)), None)
     if separator is None:
         return _json_values(lists)
     cells = pc.binary_join(lists, pa.scalar(separator, TEXT))
     spaces = order != SEPARATORS
-    if prevailing_separator(separator_evidence(cells), spaces=spaces) in ("", separator):
+    read_as = prevailing_separator(separator_evidence(cells), spaces=spaces)
+    if name not in LISTS or read_as in ("", separator):
         return cells
     # As with the lone tag `new york`: a closing separator shows that the cell is one item.
     doubtful = pc.match_substring_regex(cells, "[ ,;|]" if spaces else "[,;|]")
@@ -153,7 +158,8 @@ def _json_values(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if is_list(cells.type):
         cells = cells.cast(pa.large_list(cells.type.value_type))
         items = pa.LargeListArray.from_arrays(cells.offsets, _json_values(cells.values))
-        return _join(["[", pc.binary_join(items, pa.scalar(", ", TEXT)), "]"])
+        lists = _join(["[", pc.binary_join(items, pa.scalar(", ", TEXT)), "]"])
+        return pc.if_else(cells.is_valid(), lists, pa.scalar("null", TEXT))
     text = plain_text(cells)
     if not _is_number(cells.type) and not pa.types.is_nested(cells.type):
         for code in (92, 34, *_controls_in(text)):

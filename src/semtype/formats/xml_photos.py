@@ -85,8 +85,8 @@ class _PhotoParser:
             self.raw_tag = attributes.get("raw")
         elif self.depth == self.photo_depth + 1:
             self.text.clear()
-            if attributes:
-                self.photo = attributes | photo
+            for key, value in attributes.items():
+                photo.setdefault(key, value)
 
     def _start_outside(self, name: str, attributes: Record) -> None:
         if name == "photo":

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from semtype.arrays import TEXT, Array, frozen, list_array, list_parts, text_buffers
 from semtype.formats import delimited
 from semtype.formats.batches import Batch, Part, Sheet
-from semtype.formats.cells import mask_of, without
+from semtype.formats.cells import Findings, mask_of, to_number, without
 from semtype.formats.scanning import NO_QUOTES, cells_of, scratch, split_cells
 from semtype.formats.streams import ByteStream, repaired
 from semtype.intrinsics import element, put
@@ -24,18 +24,17 @@ _SHORT = (
 )  # fmt: skip
 _HEADERS = {23: _SHORT, 25: ("line_number", "photo_id", "hash", *_SHORT[1:])}
 _ENCODED = ("nickname", "device", "title", "description")
-_NO_PLACE = ["-1" + "." * bool(zeros) + "0" * zeros for zeros in range(16)]
 _BETWEEN_TAGS = 0xFF  # never in UTF-8, unlike the comma that %2C decodes to
 _DIGITS = frozen([int(chr(c), 16) if c in b"0123456789abcdefABCDEF" else 256 for c in range(256)])
 
 
 def open_yfcc(stream: ByteStream) -> Sheet | None:
     """Open the stream if one of its first two lines is a row of YFCC100M, and neither a header."""
-    rows = [line.split(b"\t") for line in stream.head().splitlines()[:2]]
+    rows = [line.rstrip().split(b"\t") for line in stream.head().splitlines()[:2]]
     fitting = [row for row in rows if len(row) in _HEADERS and row[-1] in (b"0", b"1")]
     if not fitting or not fitting[0][0].isdigit() or not rows[0][0][:1].isdigit():
         return None
-    layout = delimited.Layout(_HEADERS[len(fitting[0])], "\t", NO_QUOTES)
+    layout = delimited.Layout(_HEADERS[len(fitting[0])], "\t", NO_QUOTES, padded=True)
 
     def parts(names: Sequence[str]) -> Iterator[Part]:
         needed = dict.fromkeys([*names, "is_video", *["machine_tags"] * ("tags" in names)])
@@ -57,10 +56,13 @@ def _decoded(part: Part) -> Batch:
     if "tags" in columns:
         columns["tags"] = _tags(columns["tags"], columns.pop("machine_tags"), batch.counts)
     if "lat" in columns and "lon" in columns:
-        minus_one = [pc.is_in(columns[name], pa.array(_NO_PLACE, TEXT)) for name in ("lat", "lon")]
-        nowhere = mask_of(pc.and_(*minus_one))
+        findings = Findings()
+        lat, lon = (to_number(columns[name], findings) for name in ("lat", "lon"))
+        nowhere = mask_of(pc.and_(pc.equal(lat, -1.0), pc.equal(lon, -1.0)))
         batch.counts["photos at -1,-1, read as no place"] = int(nowhere.sum())
-        columns |= {name: without(columns[name], nowhere) for name in ("lat", "lon")}
+        if findings.bad:  # left as text, for the reading stage to report
+            lat, lon = columns["lat"], columns["lon"]
+        columns |= {"lat": without(lat, nowhere), "lon": without(lon, nowhere)}
     return batch
 
 

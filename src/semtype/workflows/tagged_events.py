@@ -60,7 +60,7 @@ def events_from_tags(
     event, ids = codes_of(names)
     offsets, photo_rows = links_by_event(event, rows, len(ids))
     summary = Reading("events from tags", "photos with an event tag", len(tagged))
-    summary.counts += {"repeated photo ids, one row kept": len(tagged) - len(table)}
+    summary.counts["repeated photo ids, one row kept"] = len(tagged) - len(table)
     labels = _labels(ids.to_pylist(), known)
     events = Events(pa.table({"event_id": ids}), Photos(table), offsets, photo_rows)
     events = _merged(events, labels, summary.counts, drop_untyped=known is not None)
