@@ -1,0 +1,81 @@
+"""The program as a process: what it imports, compiles, and leaves behind."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import semtype
+
+SEMTYPE = [sys.executable, "-m", "semtype"]
+
+
+def run(*arguments, **environment):
+    return subprocess.run(
+        list(map(str, arguments)), capture_output=True, text=True, env=os.environ | environment
+    )
+
+
+def imported(*arguments):
+    result = run(sys.executable, "-X", "importtime", "-m", "semtype", *arguments)
+    assert result.returncode == 0, result.stderr
+    return {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+
+
+@pytest.fixture
+def photos(tmp_path):
+    (tmp_path / "photos.csv").write_text("event_id,photo_id,lat,lon,tags\ne,1,5,6,a\n")
+    return tmp_path / "photos.csv"
+
+
+def test_help_imports_no_heavy_library():
+    assert not imported("--help") & {"numba", "sklearn", "numpy", "pyarrow"}
+
+
+def test_a_later_run_loads_no_compiler(photos, tmp_path):
+    command = "index", photos, "-o", tmp_path / "corpus.h5"
+    imported(*command)
+    assert not imported(*command) & {"numba.np.arraymath", "scipy.linalg", "sklearn"}
+
+
+@pytest.mark.parametrize("name", semtype.__all__)
+def test_every_public_name_is_documented(name):
+    assert getattr(semtype, name).__doc__
+
+
+def test_an_install_with_nowhere_to_cache_works(tmp_path):
+    package = shutil.copytree(
+        Path(semtype.__file__).parent, tmp_path / "semtype", ignore=lambda *_: ["__pycache__"]
+    )
+    for folder in [package, *package.glob("*/")]:
+        (folder / "__pycache__").touch()  # a file in the folder's place stops root too
+    script = (
+        "import pyarrow, semtype.text.vocabulary as v;"
+        "print(v.__file__, v.sort_order(pyarrow.array(['b', 'a'])))"
+    )
+    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], os.devnull)
+    result = run(sys.executable, "-c", script, PYTHONPATH=str(tmp_path), **nowhere)
+    assert result.stdout == f"{package}/text/vocabulary.py [1 0]\n", result.stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_a_stalled_command_and_leaves_nothing(tmp_path, number):
+    command = [*SEMTYPE, "index", "-", "-o", tmp_path / "corpus.h5"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdin.write(b"lat,lon,tags\n" + b"1,2,a\n" * 100_000)  # returns once it is reading
+        process.stdin.flush()
+        process.send_signal(number)
+        assert process.wait(60) == 128 + number
+        assert process.stderr.read().endswith(b"Interrupted.\n")
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_expected_error_is_one_plain_line(tmp_path):
+    result = run(*SEMTYPE, "locate", tmp_path / "absent.csv")
+    assert result.returncode == 1
+    assert result.stderr.startswith("Error: ")
+    assert result.stderr.count("\n") == 1
