@@ -10,7 +10,7 @@ from semtype.detect.collection import read_collection
 from semtype.detect.found import FoundEvents, Placed, assemble, clauses, text, words_at
 from semtype.detect.grouping import gather_clues, group_outings
 from semtype.detect.merging import Clues, Grouping
-from semtype.detect.outings import find_outings
+from semtype.detect.outings import LEAST_PHOTOS_ALONE, find_outings
 from semtype.detect.sparse import (
     best_columns,
     cells,
@@ -47,7 +47,9 @@ def discover(
     likely, groups = group_outings(clues, all_photos)
 
     with progress.task("Describing events"):
-        at_event = likely.log_odds[likely.group] > _EVENT_LOG_ODDS
+        sizes = np.bincount(likely.group, np.diff(outings.offsets))
+        enough = (likely.voices > 1) | (sizes >= LEAST_PHOTOS_ALONE)
+        at_event = (enough & (likely.log_odds > _EVENT_LOG_ODDS))[likely.group]
         chosen = np.flatnonzero(at_event | all_photos)
         numbers, group = np.unique(groups.group[chosen], return_inverse=True)
         table, reasons = _describe(clues, groups, chosen, group, len(numbers))

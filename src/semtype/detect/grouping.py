@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import connected_components
 from semtype import progress
 from semtype.arrays import Array
 from semtype.detect.clocks import UNKNOWN
-from semtype.detect.eventness import PRIOR_SHARE, event_log_odds
+from semtype.detect.eventness import PRIOR_SHARE, first_guess, learn_eventness
 from semtype.detect.merging import Clues, Grouping, Merger
 from semtype.detect.names import naming_shares
 from semtype.detect.outings import Outings
@@ -59,16 +59,15 @@ def gather_clues(outings: Outings) -> Clues:
 def group_outings(clues: Clues, all_outings: bool) -> tuple[Grouping, Grouping]:
     """The groups that are likelier than not, and those that place every outing somewhere."""
     outings = clues.outings
-    log_odds = np.full(len(outings), np.log(PRIOR_SHARE / (1 - PRIOR_SHARE)))
-    by_name, event_word = _pairs_by_name(clues), np.full(len(outings), -1)
+    by_name, eventness = _pairs_by_name(clues), first_guess(outings)
     with progress.task("Joining outings", _LESSONS + 1) as advance:
         for lesson in range(_LESSONS + 1):
-            merger = Merger(clues, _candidates(clues, by_name, log_odds), log_odds, event_word)
+            merger = Merger(clues, _candidates(clues, by_name, eventness.log_odds), eventness)
             grouping = merger.merge()
             if lesson < _LESSONS:
                 is_sure = (grouping.log_odds > _SURE_LOG_ODDS) & (grouping.voices > 1)
                 sure = np.where(is_sure[grouping.group], grouping.group, -1)
-                log_odds, event_word = event_log_odds(outings, clues.terms, clues.spots, sure)
+                eventness = learn_eventness(outings, clues.terms, clues.spots, sure)
             advance(1)
         return grouping, merger.merge(_LEFTOVER_LOG_ODDS) if all_outings else grouping
 

@@ -64,31 +64,42 @@ def learn_words(
     known = venues @ (sites.venue_names * USED_BY).maximum(sites.regulars * _REGULAR)
     generic = sites.topic_terms[sites.topic]
 
-    site, term, uses, sizes, nights = _tally(outings, attending, known + generic)
-    rate = usual.rate(sites.city[site], term)
+    # Only those who name a venue or are geotagged at it may teach its words. The others could
+    # be from next door, and would teach that place's name.
+    rows, members, chances = entries(attending)
+    km = cells(sites.distances, members, rows) - 1
+    inside = (km >= 0) & (km <= sites.radius_km[np.minimum(rows, sites.venues - 1)])
+    named = cells(outings.terms @ sites.venue_names.T, members, rows) > 0
+    teachers = with_values(attending, chances * (inside | named | (rows >= sites.venues)))
+    site, term, uses, sizes, nights = _tally(outings, teachers, known + generic)
+    rate, at_venue = usual.rate(sites.city[site], term), site < sites.venues
     keys, cell = np.unique((sites.topic[site] << 32) + term, return_inverse=True)
-    topic, word = keys >> 32, keys & 0xFFFFFFFF
-    everyone = np.bincount(sites.topic, attending.sum(axis=1), len(sites.topic))[topic]
-    all_uses, all_nights = np.bincount(cell, uses), np.bincount(cell, nights)
+    topic, word, crowds = keys >> 32, keys & 0xFFFFFFFF, teachers.sum(axis=1)
+    everyone = np.bincount(sites.topic, crowds)[topic]
+    at_venues = np.bincount(sites.topic[: sites.venues], crowds[: sites.venues])[topic]
+    all_uses, venue_uses = np.bincount(cell, uses), np.bincount(cell, uses * at_venue)
 
-    # A topic's word must be used beyond the site that uses it most, or it is that site's word.
-    prior = _TOPIC_TERM * cells(sites.topic_terms, topic, word)
-    top, unlisted = strongest(cell, uses, len(keys)), prior == 0
-    where_used = np.bincount(cell, sizes * rate) / (np.bincount(cell, sizes) + 1e-9)
-    ratio = _log_ratio(
-        all_uses - uses[top] * unlisted,
-        everyone - sizes[top] * unlisted,
-        (all_nights - nights[top]) * (known.sum(axis=0)[word] == 0),
-        prior,
-        np.maximum(usual.rate(np.full(len(keys), sites.city.max()), word), where_used),
+    # A topic's word is used at its venues, and beyond the site that uses it most.
+    prior, top = (
+        _TOPIC_TERM * cells(sites.topic_terms, topic, word),
+        strongest(cell, uses, len(keys)),
     )
+    base = np.bincount(cell, sizes * rate) / (np.bincount(cell, sizes) + 1e-9)
+    base = np.maximum(usual.rate(np.full(len(keys), sites.city.max()), word), base)
+    free = known.sum(axis=0)[word] == 0
+    ratio = _log_ratio(
+        venue_uses, at_venues, np.bincount(cell, nights * at_venue) * free, prior, base
+    )
+    beyond = _log_ratio(all_uses - uses[top], everyone - sizes[top], 0 * prior, base, base)
+    ratio = np.where(prior > 0, ratio, np.minimum(ratio, beyond + np.log(2)) * (beyond > 0.5))
     of_topic = _positive(ratio, topic, word, sites.topic_terms.shape)
 
-    # A site's word must be used more there than at the topic's other sites, as a band's is not.
+    # A site's word is used more there than at the topic's other sites, as a band's name is not.
     rate *= np.exp(np.maximum(ratio, 0)[cell])
     prior = cells(known, site, term)
-    at_others = (all_uses[cell] - uses) / (everyone[cell] - sizes + _PRIOR_OUTINGS)
-    ratio = _log_ratio(uses, sizes, nights, prior, np.maximum(rate, at_others * (prior == 0)))
+    others = np.where(at_venue, all_uses[cell] - uses, venue_uses[cell])
+    others /= np.where(at_venue, everyone[cell] - sizes, at_venues[cell]) + _PRIOR_OUTINGS
+    ratio = _log_ratio(uses, sizes, nights, prior, np.maximum(rate, others * (prior == 0)))
     of_site = _positive(ratio, site, term, known.shape)
 
     # Sightseers say less of the topic than a crowd does, or they could explain any crowd away.

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from semtype.arrays import Array
 from semtype.detect.clocks import hourly_rate
-from semtype.detect.eventness import SURE_SHARE
+from semtype.detect.eventness import Eventness
 from semtype.detect.names import compare_names
 from semtype.detect.outings import Outings
 from semtype.detect.pairs import pair_keys, pairs_of, time_density
@@ -16,7 +16,6 @@ from semtype.geo.sphere import EARTH_RADIUS_KM
 
 _HOPELESS = -7.0  # log odds below which a pair is not looked at again
 _MOST_ROUNDS = 40
-_NEW_EVENT_SHARE = 1 - SURE_SHARE  # of the outings at events, those that are the first there
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +37,7 @@ class Clues:
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """Each outing's group and the probability that it belongs; each group's log odds as an event."""
+    """Each outing's group and the chance that it belongs; each group's log odds as an event."""
 
     group: Array
     belonging: Array
@@ -50,19 +49,17 @@ class Grouping:
 class Merger:
     """Holds the groups, and the candidate pairs between them, from round to round."""
 
-    def __init__(
-        self, clues: Clues, pairs: Array, event_log_odds: Array, event_word: Array
-    ) -> None:
+    def __init__(self, clues: Clues, pairs: Array, eventness: Eventness) -> None:
         outings, count = clues.outings, clues.voice.max() + 1
         sizes = np.diff(outings.offsets)
         weights = sizes / np.bincount(clues.voice, sizes)[clues.voice]
         as_voices = indicator(clues.voice, count, weights)
-        at_event = sigmoid(event_log_odds) * weights
+        at_event = sigmoid(eventness.log_odds) * weights
         total = at_event.sum() + 5
 
-        self._clues, self._group, self._event_word = clues, clues.voice, event_word
+        self._clues, self._group, self._event_word = clues, clues.voice, eventness.word
         self._voices, self._uses = np.ones(count), as_voices @ clues.names
-        self._log_odds = as_voices @ event_log_odds + np.log(_NEW_EVENT_SHARE)
+        self._log_odds = as_voices @ eventness.log_odds + np.log(eventness.alone_share)
         self._joined = np.full(len(outings), np.nan)  # the log odds of each one's first merge
         self._word_totals = weights @ clues.names
         mean = at_event.mean()
@@ -75,9 +72,9 @@ class Merger:
         self._spot_shares /= in_city[clues.spot_city]
         self._cities, self._spots = (as_voices @ _as_odds(p) for p in (clues.cities, clues.spots))
 
-        rate = hourly_rate(outings.middle, outings.precision, at_event) * _NEW_EVENT_SHARE
+        rate = hourly_rate(outings.middle, outings.precision, at_event) * eventness.alone_share
         timing = time_density(outings, *pairs) / np.sqrt(rate[pairs[0]] * rate[pairs[1]])
-        self._link(clues.voice[pairs], timing, np.ones(len(timing)))
+        self._link(clues.voice[pairs], timing)
 
     def merge(self, least_log_odds: float = 0.0) -> Grouping:
         """Merge pairs that are each other's best, round after round, down to these log odds."""
@@ -103,8 +100,7 @@ class Merger:
         names = compare_names(
             self._uses, voices, self._pairs, self._word_rates, clues.naming, self._word_totals
         )
-        # Larger events draw more people.
-        ratio = voices[first] * voices[second] * self._timing / self._links * self._place_ratio()
+        ratio = self._timing * self._place_ratio()
         return self._log_odds[first] + self._log_odds[second] + np.log(ratio + 1e-30) + names
 
     def _place_ratio(self) -> Array:
@@ -142,16 +138,14 @@ class Merger:
         self._uses, self._cities, self._spots = (
             adding @ each for each in (self._uses, self._cities, self._spots)
         )
-        self._link(new[self._pairs[:, kept]], self._timing[kept], self._links[kept])
+        self._link(new[self._pairs[:, kept]], self._timing[kept])
 
-    def _link(self, pairs: Array, timing: Array, links: Array) -> None:
-        """Keep one pair for each two groups. Their times agree as their outings' do on average."""
+    def _link(self, pairs: Array, timing: Array) -> None:
+        """Keep one pair for each two groups. Their outings' timings add up: a crowd draws more."""
         between = pairs[0] != pairs[1]
         keys, pair = np.unique(pair_keys(pairs[:, between]), return_inverse=True)
         self._pairs = pairs_of(keys)
-        self._timing, self._links = (
-            np.bincount(pair, v[between], len(keys)) for v in (timing, links)
-        )
+        self._timing = np.bincount(pair, timing[between], len(keys))
 
 
 def _as_odds(shares: csr_array) -> csr_array:

@@ -18,6 +18,7 @@ from semtype.threads import map_ranges
 
 USED_BY = 0.5  # the share of an event's photographers who use one of its names
 _SILENT = 0.2  # the share who use none
+_OTHER_ACTS = 0.03  # the chance that part of an event has its own names, as a festival's day does
 _TOGETHER_HOURS = 3.0
 _USUALLY_A_NAME = 0.15  # the share of a rare word's uses that name an event, before looking
 _CORRELATED = 0.6  # names come together, so all but the strongest count for less
@@ -73,10 +74,11 @@ def compare_names(
         frozen(named), frozen(voices, float), frozen(np.stack([rate, naming, total], axis=1)),
     ]  # fmt: skip
     first, second, ratios = frozen(pairs[0]), frozen(pairs[1]), np.empty(pairs.shape[1])
-    map_ranges(
-        lambda start, stop: _compare(*inputs, first[start:stop], second[start:stop], ratios[start:stop]),
-        len(ratios), 1 << 16, "Comparing outings",
-    )  # fmt: skip
+
+    def compare(start: int, stop: int) -> None:
+        _compare(*inputs, first[start:stop], second[start:stop], ratios[start:stop])
+
+    map_ranges(compare, len(ratios), 1 << 15, "Comparing outings")
     return ratios
 
 
@@ -118,7 +120,10 @@ def _compare(
                 ratio -= _log_marginal(counts[j], voices[b], odds, hit, miss)
                 shared, strongest = shared + ratio, max(strongest, ratio)
                 i, j = i + 1, j + 1
-        silent_a, silent_b = _SILENT ** voices[a] + 1e-9, _SILENT ** voices[b] + 1e-9
+        silent_a, silent_b = (
+            max(_SILENT ** voices[a], _OTHER_ACTS),
+            max(_SILENT ** voices[b], _OTHER_ACTS),
+        )
         lacking = (silent_a + (1 - silent_a) * lacking_in_a) * (
             silent_b + (1 - silent_b) * lacking_in_b
         )

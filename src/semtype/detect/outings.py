@@ -17,6 +17,7 @@ from semtype.geo.sphere import EARTH_RADIUS_KM, unit_vectors
 from semtype.tables import Photos
 from semtype.text.vocabulary import encode, hashes
 
+LEAST_PHOTOS_ALONE = 3  # for one person's photos to make an event that no schedule lists
 _FULL_SHARE = 0.25  # a term on this share of an outing's photos describes the whole outing
 
 

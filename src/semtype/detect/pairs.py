@@ -8,10 +8,15 @@ from semtype.detect.clocks import DAY, EXACT, UNKNOWN, UPLOAD
 from semtype.detect.outings import Outings
 from semtype.detect.sparse import cells, entries, indicator, with_values
 from semtype.geo.sphere import EARTH_RADIUS_KM
+from semtype.threads import ordered_map
 
 REACH_HOURS = 40.0  # a clock that is a day off, or the next day of a festival
-_SAME_WORDS = 0.7  # the cosine from which one person's outings tell of one occasion
-_SAME_PLACE_KM = 3.0
+_SAME_WORDS, _SOME_WORDS = (
+    0.7,
+    0.2,
+)  # the cosines from which one person's outings tell of one occasion
+_SAME_PLACE_KM, _SAME_SPOT_KM = 3.0, 0.5
+_BATCH_HOURS = 72  # uploads this close are one batch
 _BATCH_PAIRS = 1 << 18
 
 
@@ -75,36 +80,48 @@ def personal_terms(outings: Outings) -> csr_array:
 
 
 def same_occasion(outings: Outings, terms: csr_array) -> Array:
-    """Pairs of one person's outings that read alike and are close in time or in upload."""
-    everyone = np.arange(len(outings))
-    dated, sent = everyone[outings.precision < UPLOAD], everyone[~np.isnan(outings.uploaded)]
+    """Pairs of one person's outings that read alike, and are close in time or in upload."""
     rarity = np.log((outings.person[-1] + 2) / (1 + _people_using(outings)) + 1)
     weighted = with_values(terms, terms.data * rarity[terms.indices])
-    doubtful = np.isin(outings.person, outings.person[outings.precision >= UPLOAD])
-    rows, words, _ = entries(weighted[doubtful])
-    rows = everyone[doubtful][rows]
-    by_word = neighbours_in_time(
-        (outings.person[rows] << 32) + words, rows, outings.middle, 2, np.inf
-    )
-    by_upload = neighbours_in_time(outings.person[sent], sent, outings.uploaded, 4, 72)
-    undated = np.concatenate([by_word, by_upload], axis=1)
-    precision = outings.precision[undated]
-    in_batch = np.abs(np.diff(outings.uploaded[undated], axis=0)[0]) <= 72
-    undated = undated[:, (precision == UNKNOWN).any(0) | ((precision == UPLOAD).any(0) & in_batch)]
+    dated = np.flatnonzero(outings.precision < UPLOAD)
     by_time = neighbours_in_time(outings.person[dated], dated, outings.middle, 3, 30)
-    pairs = distinct(np.concatenate([by_time, undated], axis=1))
+    pairs = distinct(np.concatenate([by_time, _undated_pairs(outings, terms)], axis=1))
+    pause, km = _apart(outings, pairs)
+    # Less likeness will do after a short pause, or a night's sleep at a festival.
+    close = (pause < 4) | ((pause < 18) & (km < _SAME_SPOT_KM))
+    alike = _cosines(weighted, pairs) >= np.where(close, _SOME_WORDS, _SAME_WORDS)
+    return pairs[:, alike & ~(km > _SAME_PLACE_KM)]
 
-    norms = np.sqrt(weighted.power(2).sum(axis=1))
-    products = [
-        weighted[first].multiply(weighted[second]).sum(axis=1)
-        for first, second in np.array_split(pairs, pairs.shape[1] // _BATCH_PAIRS + 1, axis=1)
-    ]
-    first, second = pairs
-    cosine = np.concatenate(products) / np.maximum(norms[first] * norms[second], 1e-9)
-    km = np.linalg.norm(outings.place[first] - outings.place[second], axis=1) * EARTH_RADIUS_KM
-    exact = (outings.precision[pairs] == EXACT).all(axis=0)
-    close = exact & (np.abs(outings.middle[first] - outings.middle[second]) < 4)
-    return pairs[:, (cosine >= np.where(close, 0.4, 1) * _SAME_WORDS) & ~(km > _SAME_PLACE_KM)]
+
+def _undated_pairs(outings: Outings, terms: csr_array) -> Array:
+    """Each undated outing with its owner's that were uploaded with it, or share a word."""
+    doubtful = np.flatnonzero(np.isin(outings.person, outings.person[outings.precision >= UPLOAD]))
+    sent = doubtful[~np.isnan(outings.uploaded[doubtful])]
+    rows, words, _ = entries(terms[doubtful])
+    keys = (outings.person[doubtful[rows]] << 32) + words
+    by_word = neighbours_in_time(keys, doubtful[rows], outings.middle, 2, np.inf)
+    by_upload = neighbours_in_time(outings.person[sent], sent, outings.uploaded, 4, _BATCH_HOURS)
+    pairs = np.concatenate([by_word, by_upload], axis=1)
+    precision, uploaded = outings.precision[pairs], outings.uploaded[pairs]
+    in_batch = (precision == UPLOAD).any(axis=0) & (np.ptp(uploaded, axis=0) <= _BATCH_HOURS)
+    return pairs[:, in_batch | (precision == UNKNOWN).any(axis=0)]
+
+
+def _apart(outings: Outings, pairs: Array) -> tuple[Array, Array]:
+    """The hours between outings (infinite unless both are exact), and the km (NaN if unknown)."""
+    pause = outings.start[pairs].max(axis=0) - outings.end[pairs].min(axis=0)
+    pause[(outings.precision[pairs] != EXACT).any(axis=0)] = np.inf
+    chords = np.linalg.norm(outings.place[pairs[0]] - outings.place[pairs[1]], axis=1)
+    return pause, chords * EARTH_RADIUS_KM
+
+
+def _cosines(rows: csr_array, pairs: Array) -> Array:
+    norms = np.sqrt(rows.power(2).sum(axis=1))
+    products = ordered_map(
+        lambda batch: rows[batch[0]].multiply(rows[batch[1]]).sum(axis=1),
+        np.array_split(pairs, pairs.shape[1] // _BATCH_PAIRS + 1, axis=1),
+    )
+    return np.concatenate(list(products)) / np.maximum(norms[pairs].prod(axis=0), 1e-9)
 
 
 def _people_using(outings: Outings) -> Array:

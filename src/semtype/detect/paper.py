@@ -118,10 +118,7 @@ def _classify(
     venue_topic = np.array([topics.index(each.topic) for each in query.venues])
     event_venue = np.array([each.venue for each in events], np.int64)
     entries = [" ".join(each.names) for each in events]
-    names = [
-        " ".join(filter(None, (v.name, *v.aliases, *v.terms, v.city, v.district, v.region)))
-        for v in query.venues
-    ]
+    names = [" ".join((v.name, *v.aliases, *v.terms)) for v in query.venues]
     generic = [" ".join(topic.terms) for topic in query.topics]
     counts, tokens, usable = _text(photos, [*entries, *names, *generic])
 

@@ -98,7 +98,7 @@ def believe(labels: Array, prior: Array, evidence: csr_array) -> Belief:
     """The belief from this evidence, except that outings with a label are certain of it."""
     rows, _, values = entries(evidence)
     guessed = with_values(evidence, _CORRELATED * values * (labels[rows] < 0))
-    certain = indicator(labels, len(prior), _CERTAIN - np.log(np.append(prior, 1))[labels])
+    certain = indicator(labels, len(prior), _CERTAIN - np.log(np.append(prior, 1)[labels]))
     return Belief(prior, guessed + certain.T.tocsr())
 
 

@@ -119,6 +119,7 @@ def _cities(
         name = query.venues[number].city or query.venues[number].name
         city[number] = by_name.setdefault(name, count)
         count = max(count, city[number] + 1)
+    count += 1  # the last stands for all cities that neither a geotag nor the query tells of
     names = _terms(
         outings, [(v.city or "", v.district or "", v.region or "") for v in query.venues]
     )
@@ -128,14 +129,17 @@ def _cities(
     sizes = np.bincount(geotagged[geotagged >= 0], minlength=count)
     prior, teachers = sizes / max(sizes.sum(), 1), geotagged
     scarce = np.unique(city[sizes[city] < _ENOUGH_GEOTAGS])
-    if len(scarce):  # those who name such a city stand in for its geotags
+    if len(scarce):
+        # Those who name such a city stand in for its geotags, and those who never do for the rest.
         named, weight = best_columns(outings.terms @ names)
-        named = np.where(np.isin(named, scarce) & (weight >= 1), named, count)
-        teachers = np.where(geotagged >= 0, geotagged, named)
-        naming = np.bincount(named, minlength=count + 1)[scarce] / len(outings)
+        named = np.where(np.isin(named, scarce) & (weight >= 1), named, -1)
+        strangers = ~np.isin(outings.person, outings.person[(named >= 0) | outings.located])
+        teachers = np.select([geotagged >= 0, strangers], [geotagged, count - 1], named)
+        naming = np.bincount(named + 1, minlength=count + 1)[scarce + 1] / len(outings)
         prior[scarce] = np.clip(2 * naming, 0.02, 0.3)
-        prior /= max(prior.sum(), 1)
-    words = place_words(outings, teachers, np.zeros(count + 1, np.int64))[:, :count]
+        prior[-1] = max(1 - prior.sum(), 0.1)
+        prior /= prior.sum()
+    words = place_words(outings, teachers, np.zeros(count, np.int64))
     words = words.maximum(names * np.log(_CITY_NAME_RATIO))
     terms = _without_titles(outings, events, titles, best_columns(words)[0], city)
     return city, follow_people(outings, believe(geotagged, prior, terms @ words))
@@ -144,7 +148,7 @@ def _cities(
 def _without_titles(
     outings: Outings, events: list[Listing], titles: csr_array, word_city: Array, city: Array
 ) -> csr_array:
-    """The outings' terms, less other cities' names on the days when they are in an event's title."""
+    """The outings' terms, less other cities' names on days when they are in an event's title."""
     days, words = [], []
     for number, word, _ in zip(*entries(titles), strict=True):
         event = events[number]

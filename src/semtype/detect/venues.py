@@ -25,7 +25,7 @@ def near_venues(places: Array, points: Array, reach_km: Array) -> tuple[Array, A
 
 
 def check_against_geotags(query: Query, lat: Array, lon: Array) -> None:
-    """Refuse a venue that is far from every geotag, but near some if its coordinates are swapped."""
+    """Refuse a venue that is far from every geotag, but near some with lat and lon swapped."""
     located = np.flatnonzero(~np.isnan(lat))
     squares = np.unique(np.round(lat[located], 1) + 1j * np.round(lon[located], 1))
     geotags = unit_vectors(squares.real, squares.imag)

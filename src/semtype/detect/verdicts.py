@@ -7,14 +7,13 @@ from semtype.arrays import Array, row_of_each, take_rows
 from semtype.detect.attendance import Attendance, find_attendance
 from semtype.detect.clocks import EXACT, UPLOAD
 from semtype.detect.found import Placed, clauses, text, words_at
-from semtype.detect.outings import Outings, find_outings
+from semtype.detect.outings import LEAST_PHOTOS_ALONE, Outings, find_outings
 from semtype.detect.schedule import Listing, date_of, listings
 from semtype.detect.sites import phrases_of, survey
 from semtype.detect.sparse import strongest
 from semtype.query import Query
 from semtype.tables import Photos
 
-_LEAST_PHOTOS_ALONE = 3  # for one person's photos to make an event that no schedule lists
 _ON_TIME_HOURS = 4
 
 
@@ -30,7 +29,7 @@ def place_photos(photos: Photos, query: Query) -> tuple[Placed, list[Listing]]:
     outing, event = nights.outing[pairs], nights.event[nights.of_pair[pairs]]
     people = np.bincount(np.unique((event << 32) + outings.person[outing]) >> 32)
     sizes = np.bincount(event, np.diff(outings.offsets)[outing])
-    stands = (event < len(events)) | (people[event] > 1) | (sizes[event] >= _LEAST_PHOTOS_ALONE)
+    stands = (event < len(events)) | (people[event] > 1) | (sizes[event] >= LEAST_PHOTOS_ALONE)
     pairs, outing, event = pairs[stands], outing[stands], event[stands]
 
     new = np.unique(nights.of_pair[pairs[event >= len(events)]])
