@@ -83,7 +83,7 @@ def list_array(offsets: Array, values: pa.Array) -> pa.Array:
 
 
 def ranges_by_cost(running_cost: Array, budget: float) -> list[tuple[int, int]]:
-    """Cut rows into (start, stop) ranges of about `budget` each, given the offsets of their costs."""
+    """Cut rows into (start, stop) ranges of about `budget` each, from their costs as offsets."""
     cuts = np.flatnonzero(np.diff(running_cost[:-1] // budget)) + 1
     edges = [0, *cuts.tolist(), len(running_cost) - 1]
     return list(pairwise(edges)) if edges[-1] else []

@@ -75,7 +75,7 @@ def write_arrays(
                     flush.result()
                     flush = background.submit(os.fsync, file.fileno())
         file.seek(offsets["checksums"])
-        file.write(np.array(list(checksums), "<u4"))
+        file.write(np.array(list(checksums), "<u4").tobytes())
         flush.result()
 
 

@@ -1,6 +1,6 @@
 """The corpus: geotagged photos and their tags in one mapped file, queried by place."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -129,7 +129,7 @@ class Corpus:
         Given several values of `k`, it searches once and returns a list.
         """
         rows = np.size(lat) if offsets is None else np.size(offsets) - 1
-        if np.ndim(k):
+        if isinstance(k, Iterable):
             ks, queries = check_neighbourhood(k, sigma_km), _queries(lat, lon, weight, offsets)
             with self._naming_damage():
                 each = nearest_rows_by_k(self.tree, self._add, queries, ks)

@@ -75,7 +75,7 @@ def first_of_each_set(users: Array, set_hashes: Array, keys: Array) -> Array:
 
 
 @kernel
-def _pack(users: Array, set_hashes: Array, row_bits: int, packed: Array) -> int:
+def _pack(users: Array, set_hashes: Array, row_bits: np.uint64, packed: Array) -> int:
     """Put each row under the leading bits of its hash, since plain integers sort fastest."""
     filled = 0
     for row in range(len(users)):
@@ -86,7 +86,7 @@ def _pack(users: Array, set_hashes: Array, row_bits: int, packed: Array) -> int:
 
 @kernel
 def _mark_repeats(
-    packed: Array, row_bits: int, users: Array, set_hashes: Array, keys: Array, first: Array
+    packed: Array, row_bits: np.uint64, users: Array, set_hashes: Array, keys: Array, first: Array
 ) -> None:
     row_mask = (np.uint64(1) << row_bits) - np.uint64(1)
     start = 0

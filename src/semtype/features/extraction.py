@@ -73,8 +73,9 @@ def estimated_entries(corpus: Corpus, places: Locations, **size: Any) -> int:
 
 
 def _pieces(corpus: Corpus, places: Locations, size: dict[str, Any]) -> Iterator[Rows]:
-    points = {"weight": places.weight, "offsets": places.offsets}
-    return corpus.document_pieces(places.lat, places.lon, **points, **size)
+    return corpus.document_pieces(
+        places.lat, places.lon, weight=places.weight, offsets=places.offsets, **size
+    )
 
 
 @kernel

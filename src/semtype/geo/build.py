@@ -80,7 +80,7 @@ def _fit_box(records: Array, start: int, stop: int, nodes: Array, node: int) -> 
 @device
 def _partition(records: Array, start: int, stop: int, axis: int, cut: int) -> int:
     """Move the records at or below `cut` to the front, without a branch on the data."""
-    front = 4 * np.int64(start)
+    front = 4 * start
     for at in range(4 * start, 4 * stop, 4):
         below = element(records, at + axis) <= cut
         swap_blocks(records, at, front, 4)

@@ -1,6 +1,6 @@
 """Equations 5 and 6: the known events near each event. Events on one spot are searched as one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,7 @@ def nearby_labels(
     """
     rows = sparse.csr_array(np.asarray(labels, np.float64))
     sums = [m.toarray().astype(np.float64) for m in _sums(events, known, rows, own, k, sigma_km)]
-    return sums if np.ndim(k) else sums[0]
+    return sums if isinstance(k, Iterable) else sums[0]
 
 
 def nearby_events(

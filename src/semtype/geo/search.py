@@ -105,7 +105,7 @@ def _spatial_order(queries: Array) -> Array:
 def _interleave(queries: Array, row_bits: int, keys: Array) -> None:
     """Each query's row, under the leading bits of its Morton code."""
     for row in range(len(keys)):
-        code = 0
+        code = np.int64(0)
         for axis in range(3):
             bits = (np.int64(element(queries, 3 * row + axis)) + 2**31) >> 16
             bits = (bits | bits << 16) & 0x0000FF0000FF
@@ -139,7 +139,11 @@ def _squared_length(dx: int, dy: int, dz: int) -> float:
 
 @device
 def _query(queries: Array, query: int) -> tuple[int, int, int]:
-    return np.int64(queries[query, 0]), np.int64(queries[query, 1]), np.int64(queries[query, 2])
+    return (
+        element(queries, 3 * query),
+        element(queries, 3 * query + 1),
+        element(queries, 3 * query + 2),
+    )
 
 
 @device
@@ -174,7 +178,7 @@ def _key(square: float, position: int, mask: int) -> int:
     apart, and unlike a pair it can be compared and moved without a branch.
     """
     bits = np.float64(square + 1).view(np.int64) - np.float64(1).view(np.int64)
-    return bits << 5 & ~mask | position
+    return int(bits << 5 & ~mask | position)
 
 
 @device

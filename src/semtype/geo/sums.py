@@ -52,8 +52,8 @@ def stacked(pieces: Iterable[Rows], rows: int) -> Rows:
         values.append(piece.values, expected)
         if len(columns) > most:
             raise InputError(
-                f"The first {len(offsets) - 1:,} of {rows:,} rows take {8e-9 * len(columns):.1f} GB, "
-                "half of the memory. Ask for fewer points at once, or stream them with "
+                f"The first {len(offsets) - 1:,} of {rows:,} rows take {8e-9 * size:.1f} GB, half "
+                "of the memory. Ask for fewer points at once, or stream them with "
                 "`semtype features -o FILE.h5` or `Corpus.document_pieces`."
             )
     return Rows(offsets.finish(), columns.finish(), values.finish())
@@ -65,7 +65,9 @@ class RowSummer:
     It may be used from several threads at once.
     """
 
-    def __init__(self, offsets: Array, columns: Array, width: int, values: Array = _NO_VALUES):
+    def __init__(
+        self, offsets: Array, columns: Array, width: int, values: Array = _NO_VALUES
+    ) -> None:
         self._rows = (
             frozen(offsets, np.int64),
             frozen(columns, np.int32),

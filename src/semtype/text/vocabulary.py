@@ -103,6 +103,8 @@ def _intern(
 class Interner:
     """Numbers distinct strings in the order first seen, across any number of batches."""
 
+    _size: int
+
     def __init__(self, capacity: int = 1 << 12) -> None:
         self._allocate(capacity, 16 * capacity)
 
