@@ -71,6 +71,14 @@ def test_grouping_by_venue_takes_away_what_only_the_venue_told(named):
     assert semtype.evaluate(events, settings=settings, group_by="venue").overall.accuracy < 0.5
 
 
+def test_a_series_across_venues_is_withheld_and_chains_no_venues_together():
+    titles = [f"series {name} meets at {place}" for name in blanks(30) for place in "ab"]
+    events = events_of(types=["x", "y"] * 30, title=titles, venue=[f"v{n % 15}" for n in range(60)])
+    for known, held in semtype.EventFolds(group_by="venue").split(events):
+        assert len(held) == 12
+        assert set(known) == {n for n in range(60) if n not in held and n ^ 1 not in held}
+
+
 def test_with_a_test_set_grouping_scores_only_unseen_groups():
     train, test = events_of(**listings(60)), listings(20, seed=1)
     with pytest.raises(semtype.InputError, match="Every test event shares its venue"):

@@ -10,9 +10,11 @@ from semtype.arrays import Array
 from semtype.classify.learners import Sample, fit_linear
 from semtype.classify.member import Opinion, has_evidence
 from semtype.classify.recipes import Part
-from semtype.threads import ordered_map
+from semtype.threads import map_ranges
 
 _MOST_CELLS = 500_000  # events x types: ample for a few dozen weights
+# Ridge penalties: on the members' weights, on each type's own intercept, and on the calibration.
+_PULL, _TYPE_PULL, _CALIBRATION_PULL = 5.0, 10.0, 20.0
 _TYPICAL_TERMS = 50
 _BEND = -1.0  # log-odds above which the calibration has a slope of its own
 
@@ -51,13 +53,14 @@ class PerTypeBlend:
             weights[:, column] = [part.trust for part in parts]
             return weights, logit(data.prior[column]) - (weights * inputs.mean(axis=0)).sum()
 
-        weights, intercepts = zip(*ordered_map(fit_type, range(len(data.prior))), strict=True)
+        fits = map_ranges(lambda column, _: fit_type(column), len(data.prior), 1, "Blending types")
+        weights, intercepts = zip(*fits, strict=True)
         return cls(np.stack(weights, axis=-1).astype(np.float64), np.array(intercepts))
 
     def probabilities(self, parts: list[Part], opinions: list[Opinion]) -> Array:
         scores = self.intercepts + sum(
-            np.einsum("es,st->et", _confidences(*member), weights)
-            for *member, weights in zip(parts, opinions, self.weights, strict=True)
+            np.einsum("es,st->et", _confidences(part, opinion), weights)
+            for part, opinion, weights in zip(parts, opinions, self.weights, strict=True)
         )
         odds = expit(np.clip(scores, -30, 30))
         return odds / odds.sum(axis=1, keepdims=True)
@@ -96,11 +99,10 @@ class SharedBlend:
         inputs += [np.broadcast_to(base, targets.shape), np.ones(targets.shape)]
         start = [x for part in parts for x in (part.trust, 0, 0)] + [1, 0]
         stacked = np.stack(inputs, dtype=np.float64)
-        shared, own = _regress(stacked, targets, weights, np.array(start), 5.0, 10.0)
+        shared, own = _regress(stacked, targets, weights, np.array(start), _PULL, _TYPE_PULL)
         sums = np.tensordot(shared, stacked, 1) + own
-        start = [1, 0, 0, 0]
-        inputs = np.stack(_calibration_inputs(sums))
-        calibration, _ = _regress(inputs, targets, weights, np.array(start), 20.0, 1e12)
+        stacked, unchanged = np.stack(_calibration_inputs(sums)), np.array([1.0, 0, 0, 0])
+        calibration, _ = _regress(stacked, targets, weights, unchanged, _CALIBRATION_PULL, 1e12)
         return cls(shared[:-2].reshape(-1, 3), own + shared[-2] * base + shared[-1], calibration)
 
     def probabilities(self, parts: list[Part], opinions: list[Opinion]) -> Array:

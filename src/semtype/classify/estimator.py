@@ -11,7 +11,7 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils.validation import check_is_fitted
 
 from semtype.arrays import TEXT_LIST, Array
-from semtype.classify.folds import evaluation_folds
+from semtype.classify.folds import evaluation_splits
 from semtype.classify.model import Model
 from semtype.classify.settings import Settings
 from semtype.classify.stack import train
@@ -107,9 +107,8 @@ class EventFolds(BaseCrossValidator):
         events = _labelled(X, y)
         rows = typed_rows(events)
         settings = Settings(folds=self.n_splits, group_by=self.group_by, seed=self.seed)
-        folds = evaluation_folds(remembering(events[rows]), settings)
-        for fold in range(self.n_splits):
-            yield np.sort(rows[folds != fold]), np.sort(rows[folds == fold])
+        for known, held in evaluation_splits(remembering(events[rows]), settings):
+            yield np.sort(rows[known]), np.sort(rows[held])
 
 
 def _labelled(source: Any, types: Any) -> Events:

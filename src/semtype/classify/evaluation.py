@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from semtype import progress
 from semtype.arrays import Array, row_of_each
-from semtype.classify.folds import evaluation_folds, fingerprints, group_keys
+from semtype.classify.folds import evaluation_splits, fingerprints, group_keys
 from semtype.classify.recipes import Part, open_corpus, recipe
 from semtype.classify.results import CalibrationBin, Evaluation, Score
 from semtype.classify.settings import WORDS, Settings
@@ -137,20 +137,22 @@ def _cross_validated(
     views: Sequence[View],
     notes: list[str],
 ) -> dict[Views, Array]:
-    folds = evaluation_folds(events, settings)
-    if (largest := np.bincount(folds).max() / len(events)) > 1.5 / settings.folds:
+    folds = evaluation_splits(events, settings)
+    if withheld := np.mean([~split.known & ~split.held for split in folds]):
+        notes.append(
+            f"Withheld from a fold's training for repeating its test events: {withheld:.0%} of all"
+        )
+    if (largest := max(split.held.mean() for split in folds)) > 1.5 / settings.folds:
         notes.append(f"Events that must stay together put {largest:.0%} of all in one fold")
     parts, _ = usable_parts(events, recipe(settings, corpus, views))
     notes += missing_views(parts, settings, corpus, views)
     combinations = _combinations(parts)
     results = {some: np.zeros((len(events), len(types))) for some in combinations}
     with progress.task("Cross-validating", settings.folds) as advance:
-        for fold in range(settings.folds):
-            stack = fit_stack(events[folds != fold], settings, corpus, views)
-            for some, values in _confidences(
-                stack, combinations, events[folds == fold], types
-            ).items():
-                results[some][folds == fold] = values
+        for known, held in folds:
+            stack = fit_stack(events[known], settings, corpus, views)
+            for some, values in _confidences(stack, combinations, events[held], types).items():
+                results[some][held] = values
             advance(1)
     return results
 

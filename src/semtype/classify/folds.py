@@ -1,6 +1,7 @@
 """An order of events that depends on their content alone, and folds that keep copies together."""
 
 import heapq
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +23,13 @@ Keys = tuple[Array, Array]  # events, and a key for each: equal keys tie their e
 
 _OPENING_WORDS, _OPENING_CHARACTERS = 3, 8
 _COMMONPLACE_SHARE = 0.1  # wording that more events share is a house style, not a repeat
+
+
+class Split(NamedTuple):
+    """Masks of the events to learn from, and of those held out."""
+
+    known: Array
+    held: Array
 
 
 def _scramble(values: Array) -> Array:
@@ -136,19 +144,25 @@ def groups_of(count: int, ties: list[Keys]) -> Array:
     return connected_components(links, directed=False)[1]
 
 
-def fold_groups(events: Events, group_by: str | None) -> Array:
-    """The groups that folds must not split."""
-    if group_by is None:
-        return groups_of(len(events), near_duplicates(events))
-    # Series of listings span venues, and would chain them all into one group.
-    return groups_of(len(events), [*duplicates(events), group_keys(events, group_by)])
+def splits(events: Events, repeats: Array, settings: Settings) -> list[Split]:
+    """Folds of events in content order, which keep each group of `repeats` on one side.
 
-
-def deal_folds(events: Events, groups: Array, folds: int, seed: int) -> Array:
-    """A fold for each event, with whole groups, even sizes and each type spread out.
-
-    The events must be in content order. With fewer groups than `folds`, fewer folds are used.
+    With fewer groups than folds, there are fewer folds.
     """
+    groups = repeats
+    if settings.group_by is not None:
+        # A series of listings spans venues, and tying it too would chain them all into one group.
+        # Its other listings are withheld from training instead.
+        groups = groups_of(
+            len(events), [*duplicates(events), group_keys(events, settings.group_by)]
+        )
+    folds = _deal(events, groups, settings.folds, settings.seed)
+    masks = (folds == fold for fold in range(folds.max() + 1))
+    return [Split(~np.isin(repeats, repeats[held]), held) for held in masks]
+
+
+def _deal(events: Events, groups: Array, folds: int, seed: int) -> Array:
+    """A fold for each event, with whole groups, even sizes and each type spread out."""
     labels, _ = label_matrix(events.types)
     by_rarity = np.argsort(labels.sum(axis=0), kind="stable")
     _, firsts, sizes = np.unique(groups, return_index=True, return_counts=True)
@@ -163,11 +177,22 @@ def deal_folds(events: Events, groups: Array, folds: int, seed: int) -> Array:
     return fold_of[groups]
 
 
-def evaluation_folds(events: Events, settings: Settings) -> Array:
+def evaluation_splits(events: Events, settings: Settings) -> list[Split]:
     """The folds to measure a model on, for typed events in content order."""
-    folds, group_by = settings.folds, settings.group_by
-    groups = fold_groups(events, group_by)
-    if (count := groups.max(initial=-1) + 1) < folds:
-        apart = f"groups by {group_by}" if group_by else "distinct events with a type"
-        raise InputError(f"{folds} folds need {folds} {apart}, and there are {count}.")
-    return deal_folds(events, groups, folds, settings.seed)
+    found = (
+        splits(events, groups_of(len(events), near_duplicates(events)), settings)
+        if len(events)
+        else []
+    )
+    if len(found) < settings.folds:
+        apart = (
+            f"groups by {settings.group_by}" if settings.group_by else "distinct events with a type"
+        )
+        raise InputError(
+            f"{settings.folds} folds need {settings.folds} {apart}, and there are {len(found)}."
+        )
+    if not all(split.known.any() for split in found):
+        raise InputError(
+            f"Every event recurs under another {settings.group_by}, so none is left to train on."
+        )
+    return found

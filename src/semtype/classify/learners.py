@@ -9,7 +9,6 @@ from scipy.special import logit
 from semtype.arrays import Array
 from semtype.classify.svm import LANES, column_sums, fit_svms
 from semtype.features.labels import log_odds_gain
-from semtype.threads import ordered_map
 
 Linear = tuple[Array, Array]  # weights (columns x types) and intercepts
 
@@ -20,7 +19,7 @@ KEYWORDS, KEYWORD_POWER = "keywords", 4
 
 @dataclass(frozen=True)
 class Sample:
-    """The rows of a matrix to learn from, with their types (bool) and a weight each."""
+    """The rows (ascending) of a matrix to learn from, with their types (bool) and a weight each."""
 
     matrix: csr_array
     rows: Array
@@ -34,9 +33,7 @@ class Sample:
 def fit_linear(learner: str, sample: Sample, cost: float) -> Linear:
     """Fit one of `settings.LEARNERS`, or `KEYWORDS`."""
     if learner == "logistic":
-        fits = ordered_map(lambda t: _logistic(sample, t, cost), range(sample.targets.shape[1]))
-        weights, intercepts = zip(*fits, strict=True)
-        return np.column_stack(weights).astype(np.float32), np.array(intercepts)
+        return _logistic(sample, cost)
     prior = sample.prior()
     if learner == "bayes":
         return _log_odds(sample, binary=False, smoothing=0.3), logit(prior)
@@ -68,13 +65,17 @@ def _log_odds(sample: Sample, binary: bool, smoothing: float) -> Array:
     return log_odds_gain(sums[:, :-1], sums[:, -1:], mass[:-1] / max(mass[-1], 1e-9), smoothing)
 
 
-def _logistic(sample: Sample, column: int, cost: float) -> tuple[Array, float]:
+def _logistic(sample: Sample, cost: float) -> Linear:
     from sklearn.linear_model import LogisticRegression
 
-    target = sample.targets[:, column]
-    if target.all() or not target.any() or not sample.matrix.shape[1]:
-        return np.zeros(sample.matrix.shape[1]), logit(sample.prior()[column])
-    # LIBLINEAR's primal solver at its own default tolerance. It draws no random numbers.
-    regression = LogisticRegression(C=cost, solver="liblinear", tol=0.01, max_iter=1000)
-    regression.fit(sample.matrix[sample.rows], target, sample.weights)
-    return regression.coef_[0], regression.intercept_[0]
+    whole = len(sample.rows) == sample.matrix.shape[0]
+    matrix = (sample.matrix if whole else sample.matrix[sample.rows]).astype(np.float64, copy=False)
+    weights = np.zeros((matrix.shape[1], sample.targets.shape[1]), np.float32)
+    intercepts = logit(sample.prior())
+    for column, target in enumerate(sample.targets.T):
+        if target.any() and not target.all() and matrix.nnz:
+            # LIBLINEAR's primal solver at its own default tolerance. It draws no random numbers.
+            regression = LogisticRegression(C=cost, solver="liblinear", tol=0.01, max_iter=1000)
+            regression.fit(matrix, target, sample.weights)
+            weights[:, column], intercepts[column] = regression.coef_[0], regression.intercept_[0]
+    return weights, intercepts

@@ -69,9 +69,10 @@ class Model:
         An event whose best type is under `min_confidence` gets none. `explain` adds each view's
         share and its strongest reasons; `keep` copies columns of the events.
         """
-        options = {"explain": explain, "min_confidence": min_confidence, "keep": keep}
-        tables = [batch.table for batch in self.predict_batches(events, **options)]
-        return Predictions(pa.concat_tables(tables), self.types)
+        batches = self.predict_batches(
+            events, explain=explain, min_confidence=min_confidence, keep=keep
+        )
+        return Predictions(pa.concat_tables(batch.table for batch in batches), self.types)
 
     def predict_batches(
         self,

@@ -108,8 +108,9 @@ def _built_in(settings: Settings, corpus: Corpus | None) -> list[Part]:
     paper = settings.preset == "paper"
     locating = settings.events_method, settings.bandwidth_km
     events = NearestEvents(settings.events_k, settings.events_sigma_km, *locating)
-    parts = [
-        Part(WORDS, BagOfWords() if paper else WeightedText(), settings.words_learner, 5.0),
+    text: View = BagOfWords() if paper else WeightedText()
+    parts = [  # an SVM's margins are several times smaller than log-odds, hence its high trust
+        Part(WORDS, text, settings.words_learner, 0.7 if settings.words_learner == "bayes" else 5),
         Part(NEAREST_EVENTS, events, settings.events_learner, 0.2),
     ]
     if corpus is not None:

@@ -98,7 +98,7 @@ class Settings:
                 hint = f"Did you mean {close[0]}?" if close else f"There are: {', '.join(names)}."
                 raise InputError(f"There is no setting {name!r}. {hint}")
         # Asking for k nearest neighbours ends an inherited Gaussian weighting.
-        ended = {
+        ended: dict[str, Any] = {
             f"{view}_sigma_km": None for view in ("events", "documents") if f"{view}_k" in changes
         }
         return replace(self, **{**ended, **changes})

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from semtype import progress
 from semtype.arrays import Array
 from semtype.classify.blends import BLENDS, HeldOut
-from semtype.classify.folds import deal_folds, fold_groups, groups_of, shared_photos
+from semtype.classify.folds import Split, groups_of, near_duplicates, shared_photos, splits
 from semtype.classify.learners import Sample, fit_linear
 from semtype.classify.member import Member, Opinion
 from semtype.classify.model import Model
@@ -45,21 +45,20 @@ class Lesson:
     labels: Array  # (events x types): every type of each event
     targets: Array  # the same, or for the paper's method each event's most frequent type
     weights: Array
-    groups: Array
+    repeats: Array  # a group for each event, which folds keep on one side
 
     @classmethod
     def of(cls, events: Events, settings: Settings) -> "Lesson":
         labels, types = label_matrix(events.types)
+        weights: Array
         if settings.preset == "paper":
             main = main_types(labels, labels.sum(axis=0))
             targets, weights = np.arange(len(types)) == main[:, None], np.ones(len(events))
-            groups = groups_of(len(events), shared_photos(events))
+            repeats = groups_of(len(events), shared_photos(events))
         else:
-            groups = fold_groups(events, None)
-            targets, weights = labels, np.bincount(groups)[groups] ** -0.5  # repeats teach less
-        if settings.group_by is not None:
-            groups = fold_groups(events, settings.group_by)
-        return cls(events, settings, types, labels, targets, weights, groups)
+            repeats = groups_of(len(events), near_duplicates(events))
+            targets, weights = labels, np.bincount(repeats)[repeats] ** -0.5  # each teaches less
+        return cls(events, settings, types, labels, targets, weights, repeats)
 
     def fit(self, part: Part, matrix: csr_array, rows: Array, of_events: Array) -> Member:
         """Fit a part's learner to `matrix[rows]`, which describe the events `of_events`."""
@@ -74,9 +73,12 @@ class Lesson:
         sample = Sample(matrix, rows, self.targets[of_events], self.weights[of_events])
         return Member(part, *fit_linear(part.learner, sample, self.settings.cost))
 
-    def held_out(self, part: Part, matrix: csr_array, held: Array) -> Opinion:
-        """The opinion on the events `held` (a mask) of a part fitted to the others."""
-        known = np.flatnonzero(~held)
+    def held_out(self, part: Part, matrix: csr_array, split: Split) -> Opinion:
+        """The opinion on a split's held events of a part fitted to its known ones."""
+        known, held = np.flatnonzero(split.known), split.held
+        if not len(known):  # nothing is learnt, and the blend will give it no weight
+            nothing = np.zeros((held.sum(), len(self.types)), np.float32)
+            return Opinion(nothing, nothing, np.zeros(len(nothing), np.int64))
         if not part.view.uses_labels:
             return self.fit(part, matrix, known, known).opinion(matrix[held])
         part, events = replace(part, view=deepcopy(part.view)), self.events[known]
@@ -125,35 +127,33 @@ def fit_stack(
     """Fit every part that has input. `events` come from `training_events`."""
     lesson = Lesson.of(events, settings)
     parts, matrices = usable_parts(events, recipe(settings, corpus, views))
-    folds = deal_folds(events, lesson.groups, settings.folds, settings.seed)
-    masks = [folds == fold for fold in range(folds.max() + 1)]
-    everything = np.arange(len(events))
-    jobs = [(*pair, held) for pair in zip(parts, matrices, strict=True) for held in [None, *masks]]
+    folds, everything = splits(events, lesson.repeats, settings), np.arange(len(events))
+    jobs = [
+        (*pair, split) for pair in zip(parts, matrices, strict=True) for split in [None, *folds]
+    ]
 
-    with progress.task("Training", sum(job[1].nnz for job in jobs)) as advance:
-
-        def run(job: tuple[Part, csr_array, Array | None]) -> Member | Opinion:
-            part, matrix, held = job
-            result: Member | Opinion
-            if held is None or held.all():  # one group alone: the blend gives it no weight
-                result = lesson.fit(part, matrix, everything, everything)
-                result = result if held is None else result.opinion(matrix)
-            else:
-                result = lesson.held_out(part, matrix, held)
+    def run(job: tuple[Part, csr_array, Split | None]) -> Member | Opinion:
+        part, matrix, split = job
+        try:
+            if split is None:
+                return lesson.fit(part, matrix, everything, everything)
+            return lesson.held_out(part, matrix, split)
+        finally:
             advance(matrix.nnz)
-            return result
 
-        with threadpool_limits(1, "blas"):
-            results = list(ordered_map(run, jobs, ahead=len(jobs)))
+    work = sum(matrix.nnz for _, matrix, _ in jobs)
+    with progress.task("Training", work) as advance, threadpool_limits(1, "blas"):
+        results = list(ordered_map(run, jobs, ahead=len(jobs)))
 
     members = [result for result in results if isinstance(result, Member)]
     pieces = [result for result in results if isinstance(result, Opinion)]
-    back = np.argsort(np.argsort(folds, kind="stable"))
+    fold_of = np.argmax([split.held for split in folds], axis=0)
+    back = np.argsort(np.argsort(fold_of, kind="stable"))
     opinions = [
-        _joined(pieces[start : start + len(masks)]).take(back)
-        for start in range(0, len(pieces), len(masks))
+        _joined(pieces[start : start + len(folds)]).take(back)
+        for start in range(0, len(pieces), len(folds))
     ]
-    taught = np.array([lesson.targets[~held].any(axis=0) for held in masks])[folds]
+    taught = np.array([lesson.targets[split.known].any(axis=0) for split in folds])[fold_of]
     prior = (lesson.targets.sum(axis=0) + 0.5) / (len(events) + 1)
     held_out = HeldOut(opinions, lesson.targets, taught * lesson.weights[:, None], prior)
     return Stack(lesson, members, held_out, missing_views(parts, settings, corpus, views))

@@ -11,8 +11,7 @@ from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
 from semtype import progress
-from semtype.arrays import Array
-from semtype.classify.folds import evaluation_folds
+from semtype.classify.folds import Split, evaluation_splits
 from semtype.classify.member import Opinion
 from semtype.classify.recipes import Part, open_corpus, recipe, tags_view
 from semtype.classify.results import Curve, LearnerScore, Tuning
@@ -61,13 +60,13 @@ def tune(
     """
     settings, corpus = Settings.of(settings), open_corpus(corpus)
     events, notes = training_events(read_events(events), settings)
-    folds = evaluation_folds(events, settings)
-    trial = _Trial(Lesson.of(events, settings), [folds == fold for fold in range(settings.folds)])
+    trial = _Trial(Lesson.of(events, settings), evaluation_splits(events, settings))
     parts, _ = usable_parts(
         events, [_part(settings, corpus, view) for view in _views(settings, corpus)]
     )
     notes += missing_views(parts, settings, corpus, ())
-    curves, learners = [], []
+    curves: list[Curve] = []
+    learners: list[LearnerScore] = []
     with threadpool_limits(1, "blas"):
         for part in parts:
             if part.group in _GRIDS:
@@ -123,10 +122,10 @@ class _Searched(TermView):
 
 @dataclass(frozen=True)
 class _Trial:
-    """Scores one view at a time on fixed folds, given as masks of the events held out."""
+    """Scores one view at a time on fixed folds."""
 
     lesson: Lesson
-    masks: list[Array]
+    folds: list[Split]
 
     def curves(self, part: Part, corpus: Corpus | None) -> Iterator[Curve]:
         settings, done = self.lesson.settings, dict[tuple[bytes, ...], list[float]]()
@@ -171,27 +170,30 @@ class _Trial:
         matrices = [replace(part, view=view).rows(self.lesson.events, fit=True) for view in views]
         return self._over_folds(partial(self._on_rows, part, matrices))
 
-    def _on_rows(self, part: Part, matrices: list[csr_array], held: Array) -> list[Opinion]:
-        return [self.lesson.held_out(part, matrix, held) for matrix in matrices]
+    def _on_rows(self, part: Part, matrices: list[csr_array], split: Split) -> list[Opinion]:
+        return [self.lesson.held_out(part, matrix, split) for matrix in matrices]
 
     def _on_nearby_events(
-        self, part: Part, places: Locations, search: dict[str, Any], held: Array
+        self, part: Part, places: Locations, search: dict[str, Any], split: Split
     ) -> list[Opinion]:
-        rows = np.flatnonzero(~held)
-        own = np.where(held, -1, np.cumsum(~held) - 1)
+        rows = np.flatnonzero(split.known)
+        own = np.where(split.known, np.cumsum(split.known) - 1, -1)
         found = nearby_labels(places, places.take(rows), self.lesson.labels[rows], own, **search)
         matrices = map(unit_rows, found if "k" in search else [found])
-        return [self.lesson.fit(part, m, rows, rows).opinion(m[held]) for m in matrices]
+        return [self.lesson.fit(part, m, rows, rows).opinion(m[split.held]) for m in matrices]
 
-    def _over_folds(self, opinions_on: Callable[[Array], list[Opinion]]) -> list[float]:
-        def right_answers(held: Array) -> list[int]:
+    def _over_folds(self, opinions_on: Callable[[Split], list[Opinion]]) -> list[float]:
+        def right_answers(split: Split) -> list[int]:
             with use_threads(1):
-                opinions = opinions_on(held)
-            prior, truth = self.lesson.targets[~held].mean(axis=0), self.lesson.labels[held]
+                opinions = opinions_on(split)
+            prior, truth = (
+                self.lesson.targets[split.known].mean(axis=0),
+                self.lesson.labels[split.held],
+            )
             scores = (np.where(o.terms[:, None], o.evidence + o.intercept, prior) for o in opinions)
             return [top_is_right(truth, one).sum() for one in scores]
 
         # Threads, not processes: the solvers free the GIL, and the features need no copy.
         run = Parallel(thread_count(), backend="threading")
-        counts = run(delayed(right_answers)(held) for held in self.masks)
+        counts = run(delayed(right_answers)(split) for split in self.folds)
         return (np.sum(counts, axis=0) / len(self.lesson.events)).tolist()

@@ -89,7 +89,7 @@ class TfIdfView:
         ]
 
     def get_state(self) -> State:
-        state = {}
+        state: dict[str, Array | pa.Array] = {}
         for block, terms, idf in zip(self.lengths, self._vocabularies, self._idf, strict=True):
             state |= {f"{block}_terms": terms, f"{block}_idf": idf}
         return state
