@@ -37,4 +37,5 @@ def test_skipped_rows_are_listed_beside_the_output(cli, tmp_path):
 
 def test_bad_usage(cli):
     assert "-o FILE" in cli("events", "-", "--split", input=PHOTOS, status=2).stderr
+    assert "'photo' is neither" in cli("events", "-", "--column", "photo.lat=y", status=2).stderr
     assert "OURS=THEIRS" in cli("events", "-", "--column", "lat", input=PHOTOS, status=2).stderr

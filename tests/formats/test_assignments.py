@@ -37,6 +37,12 @@ def test_events_of_two_photos_are_not_taken_for_pairs(file):
     assert groups_of(read_assignments(file("1,2\n3,4\n"))) == [["1", "2"], ["3", "4"]]
 
 
+@pytest.mark.parametrize("text", ["1,52.5,4.25\n2,52.5,4.25\n", "1\t2\t3\n4\t5\t6\n"])
+def test_a_table_that_lacks_its_header_is_not_taken_for_a_run(file, text):
+    with pytest.raises(InputError, match="no column event_id"):
+        read_assignments(file(text))
+
+
 def test_half_a_pair_is_an_error(file):
     with pytest.raises(InputError, match="line 1: the row is not a pair of ids"):
         read_assignments(file("\t7\n102\t7\n103\t7\n"))

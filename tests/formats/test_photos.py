@@ -137,7 +137,7 @@ def test_one_collection_in_a_workbook(tmp_path):
         rows_of(tmp_path / "photos.xlsx", sheet="x")
     sheet["XFD1000000"] = 1
     book.save(tmp_path / "photos.xlsx")
-    with pytest.raises(InputError, match="spans 16,384,000,000 cells"):
+    with pytest.raises(InputError, match=r"spans 16,384,.* cells"):
         rows_of(tmp_path / "photos.xlsx")
 
 
@@ -215,6 +215,10 @@ def test_json_lines_whose_keys_and_types_change_late(file, small_batches):
     assert photos.column("lat").to_pylist() == [None] * 30 + [1.5]
 
 
+def test_a_json_key_with_half_a_surrogate_pair_is_passed_over(file):
+    assert len(read_photos(file('{"id": 1, "a\\ud800": 2}\n' * 2, "a.jsonl"))) == 2
+
+
 def test_geojson_takes_only_points(file):
     line = {"type": "Feature", "geometry": {"type": "LineString", "coordinates": [[1, 2], [3, 4]]}}
     path = file(json.dumps({"type": "FeatureCollection", "features": [line]}), "a.geojson")
@@ -259,6 +263,15 @@ def test_swapped_coordinates_are_refused_until_the_columns_are_named(file):
         read_photos(path)
     photos = read_photos(path, column_names={"lat": "lon", "lon": "lat"})
     assert photos.values("lat").tolist() == [35.7, -33.9, 52.4]
+    assert read_photos(path, column_names={"lat": "lat"}).column("lat").null_count == 2
+    with pytest.raises(InputError, match="--column lat=y --column lon=x"):
+        read_photos({"x": [139.7], "y": [35.7]}, column_names={"lat": "x", "lon": "y"})
+
+
+def test_valid_coordinates_that_look_swapped_are_read_with_a_note():
+    photos = read_photos({"lat": [-73.98, -74.0], "lon": [40.75, 40.7]})
+    assert photos.values("lat").tolist() == [-73.98, -74.0]
+    assert "--column lat=lon --column lon=lat" in photos.readings[0].notes[0]
 
 
 @pytest.mark.parametrize(

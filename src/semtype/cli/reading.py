@@ -6,8 +6,10 @@ from typing import Annotated, Literal
 import typer
 
 from semtype.cli.command import Flags
-from semtype.formats.options import ReadOptions
+from semtype.formats.options import ReadOptions, scopes_of
 from semtype.outputs import check_outputs
+
+_ROLES = ("photos", "events", "types", "found", "truth")
 
 
 def _read_options(
@@ -48,26 +50,35 @@ def _read_options(
         ),
     ] = False,
 ) -> ReadOptions:
-    names = {}
-    for entry in column or []:
-        ours, equals, theirs = entry.partition("=")
-        if not equals:
-            raise typer.BadParameter(f"write OURS=THEIRS, not {entry!r}.", param_hint="--column")
-        names[ours.strip()] = theirs.strip()
-    side_file = _side_file(reading_context) if skip_bad_rows else None
+    values = [v if isinstance(v, list | tuple) else [v] for v in reading_context.params.values()]
+    paths = [Path(v) for vs in values for v in vs if isinstance(v, str | Path) and Path(v).exists()]
+    names = dict(_column_entry(entry, paths) for entry in column or [])
+    side_file = _side_file(reading_context.params.get("output"), paths) if skip_bad_rows else None
     return ReadOptions(
         names, list_separator, date_order, encoding, sheet, merge_types, skip_bad_rows, side_file
     )
 
 
-def _side_file(context: typer.Context) -> Path:
+def _column_entry(entry: str, paths: list[Path]) -> tuple[str, str]:
+    ours, equals, theirs = (part.strip() for part in entry.partition("="))
+    if not equals:
+        raise typer.BadParameter(f"write OURS=THEIRS, not {entry!r}.", param_hint="--column")
+    scope = ours.rpartition(".")[0]
+    if scope not in ("", *_ROLES) and not any(scope in scopes_of(p) or p.is_dir() for p in paths):
+        raise typer.BadParameter(
+            f"{scope!r} is neither a file's name nor one of {', '.join(_ROLES)}.",
+            param_hint="--column",
+        )
+    return ours, theirs
+
+
+def _side_file(output: str | Path | None, paths: list[Path]) -> Path:
     """Beside the command's output, or in the current folder if that is no ordinary file."""
-    output = Path(context.params.get("output") or "-")
+    output = Path(output or "-")
     ordinary = str(output) != "-" and (output.is_file() or not output.exists())
-    path = Path(f"{output if ordinary else 'semtype'}.bad-rows.csv")
-    values = [v if isinstance(v, list | tuple) else [v] for v in context.params.values()]
-    check_outputs([path], [v for vs in values for v in vs if v and Path(str(v)).is_file()])
-    return path
+    side_file = Path(f"{output if ordinary else 'semtype'}.bad-rows.csv")
+    check_outputs([side_file], [path for path in paths if path.is_file()])
+    return side_file
 
 
 Reading = Annotated[ReadOptions, Flags(_read_options)]

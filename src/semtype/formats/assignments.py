@@ -88,7 +88,7 @@ def write_assignments(table: pa.Table, path: PathLike | None, form: str | None =
         write_table(table, path)
         return
     photos = unchunked(table["photo_id"]).cast(TEXT)
-    unfit = pc.match_substring_regex(photos, r"[\s,;]|^[#=+@-]|^\D*$").fill_null(True)
+    unfit = pc.match_substring_regex(photos, r"[^\w@.:/-]|^[@-]|^\D*$").fill_null(True)
     if unfit.true_count:
         raise InputError(
             f"SED's forms cannot hold the photo id {photos.filter(unfit)[0].as_py()!r}. "

@@ -47,6 +47,11 @@ def plain(name: str) -> str:
     return re.sub(r"(?<=\w)\s*[(\[].*[)\]]\s*$|[\W_]", "", name)
 
 
+def is_name_for(name: str, column: str) -> bool:
+    """Whether a file's column has one of the usual names for one of semtype's."""
+    return plain(column) in _SPELLINGS[name]
+
+
 def known_count(cells: Iterable[str], told: Iterable[str] = ()) -> int:
     """How many cells name a column that semtype knows or was told of: a header has the most."""
     extra = {plain(part) for name in told for part in (name, *name.split("+"))} - {""}

@@ -16,6 +16,7 @@ from semtype.formats.grouping import distinct_photos, links_by_event, maybe_amon
 from semtype.formats.inputs import Source
 from semtype.formats.options import ReadOptions, with_keywords
 from semtype.formats.photos import PhotoStream, gathered, photo_names
+from semtype.formats.reader import SKIPPED
 from semtype.tables import PHOTO_COLUMNS, Events, Photos, Reading
 
 MISSING_PHOTOS = "photos that the photos file lacks"
@@ -77,6 +78,8 @@ def _own_photos(rows: EventRows) -> _Links:
         rows.readings[-1].notes.append("no photo's text or place is here: give --photos for those")
     elif "photo_ids" in rows.rows.column_names:
         rows.readings[-1].notes.append("without --photos, an event's own row is its one photo")
+    if len(event) == len(rows.table) and "photo_id" not in table.column_names:
+        return table, event, np.arange(len(event))  # a photo an event, so nothing to put in order
     table, photo = distinct_photos(table, by_id=False)
     return table, event, photo
 
@@ -105,7 +108,7 @@ def _linked_photos(
         used[found[present]] = True
         used = used[positions_in(table["photo_id"], table["photo_id"])]  # and repeats of those
         used &= table["photo_id"].is_valid().to_numpy()
-        kept, row = distinct_photos(table.filter(used), by_id=True)
+        kept, row = distinct_photos(table if used.all() else table.filter(used), by_id=True)
         event, photo = event[present], row[(np.cumsum(used) - 1)[found[present]]]
         counts += Counter(
             {
@@ -126,9 +129,8 @@ def _linked_photos(
             f"column holds them, name it with --column photos.{key}=NAME."
         )
     if readings:
-        others = sum(reading.rows for reading in readings) - int(
-            used.sum() if named else len(photo)
-        )
+        needed = int(used.sum()) if named else len(photo)
+        others = sum(reading.rows - reading.counts[SKIPPED] for reading in readings) - needed
         readings[-1].counts += Counter({"rows not needed for these events": others})
     return (kept, event, photo), readings
 
@@ -141,10 +143,6 @@ def summarise(events: Events, reading: Reading) -> None:
         shown = [f"{name} ({count:,})" for name, count in counts.most_common(_TYPES_SHOWN)]
         more = f" and {len(counts) - _TYPES_SHOWN:,} more" if len(counts) > _TYPES_SHOWN else ""
         reading.notes.append(f"{TYPES_NOTE}{', '.join(shown)}{more}")
-    reading.counts += Counter(
-        {
-            "events with no photo": int((np.diff(events.offsets) == 0).sum()),
-            "events with no type": int((events.types.value_lengths().to_numpy() == 0).sum())
-            * bool(counts),
-        }
-    )
+    untyped = int((events.types.value_lengths().to_numpy() == 0).sum()) if counts else 0
+    empty = int((np.diff(events.offsets) == 0).sum())
+    reading.counts += Counter({"events with no photo": empty, "events with no type": untyped})

@@ -51,7 +51,8 @@ def distinct_photos(table: pa.Table, *, by_id: bool) -> tuple[pa.Table, Array]:
     if names[0] == "photo_id" and not table["photo_id"].null_count:
         order = pc.sort_indices(unchunked(table["photo_id"])).to_numpy()
         if not _same_as_previous(table["photo_id"].take(order)).any():
-            return table.take(order), _inverse(order, np.arange(len(table)))
+            places = np.arange(len(table))
+            return table if (order == places).all() else table.take(order), _inverse(order, places)
     keys = pa.table({name: _sortable(table[name]) for name in names})
     order = pc.sort_indices(keys, [(name, "ascending") for name in names]).to_numpy()
     repeat = np.zeros(len(table), bool)

@@ -65,11 +65,6 @@ def name_of(entry: Any) -> str:
     return "standard input" if str(entry) == "-" else str(entry)
 
 
-def scopes_of(entry: Any) -> list[str]:
-    """The names by which `--column test.lat=y` can mean this input."""
-    return [entry.name, entry.name.partition(".")[0]] if isinstance(entry, Path) else []
-
-
 @contextmanager
 def open_sheet(
     entry: Any, options: ReadOptions, headless: TextOpener | None, names: Collection[str] = ()

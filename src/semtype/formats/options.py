@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from semtype.errors import InputError
@@ -70,6 +71,11 @@ class ReadOptions:
         if scope not in LISTS:
             scope, mark = name, self.list_separator or ""
         return _SEPARATOR_NAMES.get(mark, mark) if mark and scope == name else None
+
+
+def scopes_of(entry: object) -> list[str]:
+    """The names by which `--column test.lat=y` can mean this input."""
+    return [entry.name, entry.name.partition(".")[0]] if isinstance(entry, Path) else []
 
 
 def with_keywords(options: ReadOptions | None, keywords: Mapping[str, Any]) -> ReadOptions:

@@ -19,6 +19,8 @@ def checked_places(
     valid = (height <= 90) & (width <= 180)
     tally["valid"] += int(valid.sum())
     tally["only as given"] += int((valid & (width > 90)).sum())
+    if (north < -60).any():
+        tally["antarctic"] += int(((north < -60) & (north > -85) & (width < 60)).sum())
     counts["photos at 0,0, kept as a place"] += int(np.count_nonzero(height + width == 0))
     if valid.all():
         return lat, lon
@@ -27,15 +29,21 @@ def checked_places(
     return pa.array(north, mask=~valid), pa.array(east, mask=~valid)
 
 
-def check_order(tally: Counter[str], lat_column: str, lon_column: str) -> None:
-    """Refuse columns that fit better the other way round. A few wild values are not enough.
+def check_order(tally: Counter[str], lat_column: str, lon_column: str, *, told: bool) -> list[str]:
+    """Refuse columns that are valid mostly the other way round; note those that merely look odd.
 
-    A quarter of the world's photos lie beyond 90 degrees of longitude, and so show a swap.
+    A quarter of the world's photos lie beyond 90 degrees of longitude, and so show a swap. A few
+    wild values do not. `told` says that the user had to name the columns.
     """
     swapped, valid = tally["only swapped"], tally["valid"]
+    remedy = f"give --column lat={lon_column} --column lon={lat_column}"
     if swapped > tally["only as given"] and (swapped > valid or swapped >= max(20, valid / 10)):
         raise InputError(
             f"latitude and longitude look swapped: {swapped:,} values of {lat_column!r} are "
-            f"beyond 90 degrees. If so, give --column lat={lon_column} --column lon={lat_column}; "
-            f"if not, give --column lat={lat_column} to drop those places."
+            f"beyond 90 degrees. If so, {remedy}."
+            + f" If not, give --column lat={lat_column} to drop those places."
+            * (not told)
         )
+    if tally["antarctic"] > 0.9 * valid:  # as New York's photos are, when swapped
+        return [f"these places lie in Antarctica; if latitude and longitude are swapped, {remedy}"]
+    return []

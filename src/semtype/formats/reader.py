@@ -14,11 +14,11 @@ from semtype.arrays import TEXT, Array
 from semtype.errors import InputError
 from semtype.formats import conventions, limits
 from semtype.formats.batches import Batch, Part, Reject, Sheet
-from semtype.formats.columns import Matched, match_columns, told_columns, told_for
+from semtype.formats.columns import Matched, is_name_for, match_columns, told_columns, told_for
 from semtype.formats.conventions import Evidence
 from semtype.formats.conversion import Rows, column_of, convert_batch, prepare
-from semtype.formats.inputs import Source, TextOpener, list_inputs, name_of, open_sheet, scopes_of
-from semtype.formats.options import BadRow, ReadOptions
+from semtype.formats.inputs import Source, TextOpener, list_inputs, name_of, open_sheet
+from semtype.formats.options import BadRow, ReadOptions, scopes_of
 from semtype.formats.places import check_order
 from semtype.formats.writing import write_table
 from semtype.tables import Reading
@@ -222,8 +222,11 @@ class _SheetReader:
         self.reading.columns = {name: "+".join(columns) for name, columns in matched.items()}
         self.reading.notes += conventions.confirm(self.chosen, evidence, self.options)
         self.reading.counts = +self.reading.counts
-        if places and not self.told.keys() & {"lat", "lon"}:
-            check_order(places, self.reading.columns["lat"], self.reading.columns["lon"])
+        # Naming the column that would have been found anyway says that it is right.
+        confirmed = "lat" in self.told and is_name_for("lat", self.told["lat"])
+        if places and not confirmed:
+            lat, lon = self.reading.columns["lat"], self.reading.columns["lon"]
+            self.reading.notes += check_order(places, lat, lon, told="lat" in self.told)
         if self.reading.counts[SKIPPED] and (path := self.options.bad_rows_file):
             columns = zip(*self.options.bad_rows, strict=True)
             write_table(pa.table(dict(zip(BadRow._fields, columns, strict=True))), path)

@@ -39,13 +39,13 @@ class Records:
             self.lines.append(line)
 
     def keys(self) -> list[str]:
-        """Every key that a row has, in order of first use."""
+        """The rows' keys, in order of first use."""
         keys: Record = {}
         for row in self.rows:
             keys.update(row)
         if len(keys) > limits.KEYS:
             raise InputError(f"{self.source}: its rows have over {limits.KEYS:,} keys, the limit.")
-        return list(keys)
+        return [key for key in keys if key.isprintable()]  # Arrow takes no broken names
 
     def batch(self, is_wanted: Callable[[str], bool]) -> Batch:
         """The wanted keys as columns."""

@@ -20,6 +20,7 @@ from semtype.formats.margins import HEADER_SEARCH_ROWS
 from semtype.formats.scanning import split_cells
 from semtype.formats.streams import NOT_UTF8, ByteStream, is_utf8
 
+_ID = r"(?!-?\d+[.:]\d|\d{4}-\d\d-)[\w@.:/-]*\d[\w@.:/-]*"  # no coordinate, time or date
 _BETWEEN_IDS = r'[\s,;"]+'
 
 
@@ -31,7 +32,11 @@ def open_sed_run(stream: ByteStream, told: Collection[str]) -> Sheet | None:
     first = next((line for line in head if line.strip() and not line.startswith("#")), "")
     cells = [cell for cell in re.split(_BETWEEN_IDS, first[:1000]) if cell]
     found_nothing = not stream.head() and re.search(r"(?i)\.(txt|sed201\d)$", stream.name)
-    if not (cells or found_nothing) or not all(re.search(r"\d", cell) for cell in cells[:50]):
+    if not (cells or found_nothing) or not all(
+        re.fullmatch(_ID, cell[:100]) for cell in cells[:50]
+    ):
+        return None
+    if first.strip().count("\t") > 1:
         return None
     if any(
         known_count(re.split(r"[\t,;|]", line[:5000]), told) for line in head if line[:1] != "#"
