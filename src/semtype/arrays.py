@@ -15,6 +15,10 @@ Array = NDArray[Any]
 TEXT = pa.large_string()
 TEXT_LIST = pa.large_list(TEXT)
 
+# glibc maps fresh pages for every batch-sized array until one this large has been freed, and
+# faulting those in costs more than most kernels. This allocation is never touched.
+np.empty(31 << 20, np.uint8)
+
 
 def frozen(values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
     """A contiguous read-only view. Kernels get their inputs so, and thus compile only once."""
@@ -56,11 +60,11 @@ def text_buffers(strings: pa.Array | pa.ChunkedArray) -> tuple[Array, Array]:
     strings = unchunked(strings).cast(TEXT)
     if len(strings) == 0:
         return frozen([0], np.int64), frozen([], np.uint8)
-    _, offsets, data = strings.buffers()
+    validity, offsets, data = strings.buffers()
     offsets = frozen(np.frombuffer(offsets, np.int64, len(strings) + 1, 8 * strings.offset))
     if strings.null_count:  # Arrow lets a null keep bytes, though few do
-        nulls = np.flatnonzero(strings.is_null().to_numpy(zero_copy_only=False))
-        if (offsets[nulls + 1] > offsets[nulls]).any():
+        valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")
+        if ((offsets[1:] > offsets[:-1]) > valid[strings.offset :][: len(strings)]).any():
             return text_buffers(strings.fill_null(""))
     return offsets, frozen(np.frombuffer(data or b"", np.uint8))
 
@@ -74,7 +78,10 @@ def text_array(offsets: Array, data: Array) -> pa.Array:
 def list_parts(lists: pa.Array | pa.ChunkedArray) -> tuple[Array, pa.Array]:
     """Arrow lists as (read-only offsets from 0, flat values). A null is an empty list."""
     lists = unchunked(lists)
-    return frozen(offsets_of(lists.value_lengths().fill_null(0).to_numpy())), lists.flatten()
+    if lists.null_count or not len(lists):
+        return frozen(offsets_of(lists.value_lengths().fill_null(0).to_numpy())), lists.flatten()
+    offsets = lists.offsets.to_numpy()
+    return frozen(offsets - offsets[0], np.int64), lists.values[offsets[0] : offsets[-1]]
 
 
 def list_array(offsets: Array, values: pa.Array) -> pa.Array:

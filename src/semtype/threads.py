@@ -68,7 +68,7 @@ def ordered_map(
 
 
 def map_ranges(
-    function: Callable[[int, int], Result], count: int, step: int, description: str = "Working"
+    function: Callable[[int, int], Result], count: int, step: int, description: str
 ) -> list[Result]:
     """Call `function(start, stop)` on all threads over `range(count)`, `step` at a time."""
     with progress.task(description, count) as advance:

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 import semtype
 from semtype.geo import meanshift
 from semtype.geo.locations import METHODS, locate_groups
-from semtype.geo.sphere import distance_km
+from semtype.geo.sphere import distance_km, unit_vectors
 from tests import brute_force
 from tests.brute_force import CENTRES, haversine_km, lumpy_places
 
@@ -149,3 +149,12 @@ def test_groups_are_located_alone_whatever_the_order_or_threads(method):
 def test_bad_arguments(lat, lon, bandwidth_km, message):
     with pytest.raises(semtype.InputError, match=message):
         semtype.meanshift(lat, lon, bandwidth_km=bandwidth_km)
+
+
+def test_unit_vectors_match_numpy():
+    lat, lon = np.random.default_rng(0).uniform([-90, -180], [90, 180], (10_000, 2)).T
+    up, east = np.radians(lat), np.radians(lon)
+    expected = np.stack([np.cos(up) * np.cos(east), np.cos(up) * np.sin(east), np.sin(up)], axis=1)
+    assert np.abs(unit_vectors(lat, lon) - expected).max() < 1e-15
+    assert unit_vectors([90, 0, 0], [33, 180, -90]).tolist() == [[0, 0, 1], [-1, 0, 0], [0, -1, 0]]
+    assert np.isnan(unit_vectors(np.nan, np.nan)).all()

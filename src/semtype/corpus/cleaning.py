@@ -1,6 +1,7 @@
 """Cleaning as in section 4.2 of the paper, from a stream of photos to flat arrays."""
 
-from typing import Any, NamedTuple
+from threading import Lock
+from typing import Any
 
 import numpy as np
 
@@ -15,23 +16,10 @@ from semtype.jit import kernel
 from semtype.memory import Growing
 from semtype.tables import Photos
 from semtype.text.normal import folded
-from semtype.text.vocabulary import Interner, encode, hashes, mix
+from semtype.text.vocabulary import Interner, hashes, mix, sorted_ranks
 
 COLUMNS = ("photo_id", "user", "lat", "lon", "accuracy", "tags")
 REQUIRED = ("lat", "lon", "tags")
-
-
-class _Batch(NamedTuple):
-    """The photos of one batch that have a good place."""
-
-    points: Array
-    keys: Array  # a hash of id and place
-    users: Array  # a hash, or 0 where unknown
-    id_lengths: Array
-    id_bytes: Array
-    tag_counts: Array
-    tag_spans: tuple[Array, Array, Array]
-    tally: Array  # rows, rows without a place, rows placed too coarsely, rows with an accuracy
 
 
 def clean(
@@ -43,7 +31,7 @@ def clean(
     """
     photos, tally = _collect(stream, min_accuracy)
     rows, unplaced, coarse, with_accuracy = tally.tolist()
-    ranks, photos["vocabulary"] = encode(folded(photos.pop("raw_tags"), ""))
+    ranks, photos["vocabulary"] = sorted_ranks(folded(photos.pop("raw_tags"), ""))
     tag_offsets, tags, set_hashes = tidy_tags(photos["tag_offsets"], photos["tags"], ranks)
     photos.update(tag_offsets=tag_offsets, tags=tags)
     kept = tag_offsets[1:] > tag_offsets[:-1]
@@ -68,34 +56,46 @@ def clean(
 
 
 def _collect(stream: PhotoStream, min_accuracy: float) -> tuple[dict[str, Any], Array]:
-    points, keys, users = Growing(np.int32), Growing(np.uint64), Growing(np.uint64)
-    id_offsets, ids = Growing(np.int64, 0), Growing(np.uint8)
-    tag_offsets, tags = Growing(np.int64, 0), Growing(np.int32)
-    interner, tally = Interner(1 << 16), np.zeros(4, np.int64)
-    for batch in stream.map(lambda photos: _well_placed(photos, min_accuracy)):
-        points.append(batch.points)
-        keys.append(batch.keys)
-        users.append(batch.users)
-        id_offsets.append(len(ids) + batch.id_lengths.cumsum())
-        ids.append(batch.id_bytes)
-        tag_offsets.append(len(tags) + batch.tag_counts.cumsum())
-        tags.append(interner.add_spans(*batch.tag_spans))
-        tally += batch.tally
-        if len(keys) > MAX_POINTS:
-            raise InputError(f"A corpus holds at most {MAX_POINTS:,} photos.")
     columns = {
-        "keys": keys, "users": users, "id_offsets": id_offsets, "ids": ids,
-        "tag_offsets": tag_offsets, "tags": tags,
-    }  # fmt: skip
-    photos = {name: column.finish() for name, column in columns.items()}
+        "points": Growing(np.int32),
+        "keys": Growing(np.uint64),  # a hash of id and place
+        "users": Growing(np.uint64),  # a hash, or 0 where unknown
+        "id_offsets": Growing(np.int64, 0),
+        "ids": Growing(np.uint8),
+        "tag_offsets": Growing(np.int64, 0),
+        "tags": Growing(np.int32),
+    }
+    interner, interning, appending = Interner(1 << 16), Lock(), Lock()
+
+    def add(photos: Photos) -> Array:
+        """Batches join in whatever order they are ready, since nothing stored depends on it."""
+        batch, tag_spans, tally = _well_placed(photos, min_accuracy)
+        with interning:
+            batch["tags"] = interner.add_spans(*tag_spans)
+        with appending:
+            batch["id_offsets"] += len(columns["ids"])
+            batch["tag_offsets"] += len(columns["tags"])
+            for name, values in batch.items():
+                columns[name].append(values)
+            if len(columns["keys"]) > MAX_POINTS:
+                raise InputError(f"A corpus holds at most {MAX_POINTS:,} photos.")
+        return tally
+
+    tally = sum(stream.map(add), np.zeros(4, np.int64))
+    arrays = {name: column.finish() for name, column in columns.items()}
     return {
-        **photos,
-        "points": points.finish().reshape(-1, 3),
+        **arrays,
+        "points": arrays["points"].reshape(-1, 3),
         "raw_tags": interner.strings(),
     }, tally
 
 
-def _well_placed(photos: Photos, min_accuracy: float) -> _Batch:
+def _well_placed(
+    photos: Photos, min_accuracy: float
+) -> tuple[dict[str, Array], tuple[Array, Array, Array], Array]:
+    """The columns and the tags' text of the photos with a good place, and a tally of all rows:
+    how many there are, have no place, have too coarse a one, and have an accuracy.
+    """
     lat, lon, accuracy = (photos.values(name) for name in ("lat", "lon", "accuracy"))
     placed = ~np.isnan(lat)
     good = placed & ~(accuracy < min_accuracy)
@@ -114,10 +114,15 @@ def _well_placed(photos: Photos, min_accuracy: float) -> _Batch:
     points, keys = fixed_point(unit_vectors(lat, lon)), hashes(ids)
     _add_places(keys, frozen(points))
     id_offsets, id_bytes = text_buffers(ids)
-    return _Batch(
-        points, keys, user_hashes, np.diff(id_offsets), id_bytes[id_offsets[0] : id_offsets[-1]],
-        tag_counts, (tag_bytes, starts, ends), np.array(tally),
-    )  # fmt: skip
+    columns = {
+        "points": points,
+        "keys": keys,
+        "users": user_hashes,
+        "id_offsets": id_offsets[1:] - id_offsets[0],
+        "ids": id_bytes[id_offsets[0] : id_offsets[-1]],
+        "tag_offsets": tag_counts.cumsum(),
+    }
+    return columns, (tag_bytes, starts, ends), np.array(tally)
 
 
 @kernel

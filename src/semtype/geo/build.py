@@ -23,7 +23,12 @@ def build_tree(points: Array, keys: Array, rows: Array | None = None) -> tuple[T
     points, keys = frozen(points, np.int32), frozen(keys, np.uint64)
     order = np.arange(len(points), dtype=np.int32) if rows is None else rows.astype(np.int32)
     records = np.empty((len(order), 4), np.int32)
-    map_ranges(lambda a, b: _fill(points, order[a:b], records[a:b]), len(order), 1 << 20)
+    map_ranges(
+        lambda a, b: _fill(points, order[a:b], records[a:b]),
+        len(order),
+        1 << 20,
+        "Gathering points",
+    )
     ordered = np.empty((len(order), 3), np.int32)
 
     def grow(cell: Array) -> tuple[Array, list[int]]:

@@ -7,11 +7,13 @@ from numpy.typing import ArrayLike
 
 from semtype.arrays import Array, frozen
 from semtype.errors import InputError
-from semtype.intrinsics import multiply_add
-from semtype.jit import device
+from semtype.intrinsics import element, multiply_add, put
+from semtype.jit import device, kernel
 
 EARTH_RADIUS_KM = 6371.0088
 SMALL_SQUARED_CHORD = 1e-3  # about 200 km
+_SINE_TERMS = np.array([(-1) ** n / math.factorial(2 * n + 1) for n in range(8, -1, -1)])
+_COSINE_TERMS = np.array([(-1) ** n / math.factorial(2 * n) for n in range(8, -1, -1)])
 
 
 def checked_degrees(lat: ArrayLike, lon: ArrayLike) -> tuple[Array, Array]:
@@ -41,9 +43,36 @@ def check_length(name: str, km: float) -> None:
 
 def unit_vectors(lat: ArrayLike, lon: ArrayLike) -> Array:
     """Degrees to float64 unit vectors, along a new last axis."""
-    lat, lon = np.radians(lat, dtype=np.float64), np.radians(lon, dtype=np.float64)
-    from_axis = np.cos(lat)
-    return np.stack([from_axis * np.cos(lon), from_axis * np.sin(lon), np.sin(lat)], axis=-1)
+    lat, lon = np.broadcast_arrays(lat, lon)
+    vectors = np.empty((*lat.shape, 3))
+    _unit_vectors(frozen(lat.ravel(), np.float64), frozen(lon.ravel(), np.float64), vectors.ravel())
+    return vectors
+
+
+@device
+def _sine_and_cosine(angle_degrees: float) -> tuple[float, float]:
+    """Within 2e-16, and exact at right angles. Unlike sin and cos, it vectorises."""
+    quarters = np.rint(angle_degrees * (1 / 90))
+    x = (angle_degrees - 90 * quarters) * (math.pi / 180)
+    sine = cosine = 0.0
+    for term in range(len(_SINE_TERMS)):
+        sine = multiply_add(sine, x * x, _SINE_TERMS[term])
+        cosine = multiply_add(cosine, x * x, _COSINE_TERMS[term])
+    quadrant = quarters - 4 * np.floor(quarters / 4)
+    odd = (quadrant == 1) | (quadrant == 3)
+    sine, cosine = (cosine if odd else x * sine), (-x * sine if odd else cosine)
+    sign = -1.0 if quadrant >= 2 else 1.0
+    return sign * sine + 0.0, sign * cosine + 0.0  # adding 0 turns -0 into 0
+
+
+@kernel
+def _unit_vectors(lat: Array, lon: Array, vectors: Array) -> None:
+    for i in range(len(lat)):
+        z, from_axis = _sine_and_cosine(element(lat, i))
+        y, x = _sine_and_cosine(element(lon, i))
+        put(vectors, 3 * i, from_axis * x)
+        put(vectors, 3 * i + 1, from_axis * y)
+        put(vectors, 3 * i + 2, z)
 
 
 def degrees(vectors: Array) -> tuple[Array, Array]:

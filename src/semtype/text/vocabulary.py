@@ -5,12 +5,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from semtype.arrays import TEXT, Array, frozen, text_array, text_buffers, unchunked
-from semtype.intrinsics import load_uint64, prefetch
+from semtype.intrinsics import element, load_uint64, prefetch, put
 from semtype.jit import device, kernel
+from semtype.threads import map_ranges
 
 _INLINE_BYTES = 11  # strings this short live in their slot, so finding one is one cache miss
 _LONG = np.uint64(255 << 56)
 _ID_BITS = np.uint64(0xFFFFFFFF)
+_FIRST_BYTES = np.array([256**count - 1 for count in range(9)], np.uint64)
 _PREFETCH_BLOCK = 256
 
 
@@ -27,8 +29,7 @@ def _eight_bytes(data: Array, start: int, end: int) -> np.uint64:
     """Up to eight bytes of `data[start:end]`, little-endian and padded with zeros."""
     count = min(max(end - start, 0), 8)
     if start + 8 <= len(data):
-        half = np.uint64(4 * count)  # two shifts, since one of 64 is undefined
-        return load_uint64(data, start) & ~((~np.uint64(0) << half) << half)
+        return load_uint64(data, start) & element(_FIRST_BYTES, count)
     value = np.uint64(0)
     for byte in range(count):
         value |= np.uint64(data[start + byte]) << np.uint64(8 * byte)
@@ -68,35 +69,41 @@ def _intern(
     for block in range(0, len(starts), _PREFETCH_BLOCK):
         count = min(_PREFETCH_BLOCK, len(starts) - block)
         for i in range(count):
-            start, end = starts[block + i], ends[block + i]
-            if end - start <= _INLINE_BYTES:
-                heads[i] = _eight_bytes(data, start, end)
-                tails[i] = _eight_bytes(data, start + 8, end) << np.uint64(32)
-                tails[i] |= np.uint64(end - start + 1) << np.uint64(56)
-            else:
-                heads[i], tails[i] = _hash(data, start, end), _LONG
-            homes[i] = np.int64(mix(heads[i] + tails[i] * np.uint64(0x9E3779B1))) & mask
-            prefetch(slots, homes[i])
+            start, end = element(starts, block + i), element(ends, block + i)
+            head = _eight_bytes(data, start, end)
+            tail = _eight_bytes(data, start + 8, end) << np.uint64(32)
+            tail |= np.uint64(end - start + 1) << np.uint64(56)
+            if end - start > _INLINE_BYTES:
+                head, tail = _hash(data, start, end), _LONG
+            home = np.int64(mix(head + tail * np.uint64(0x9E3779B1))) & mask
+            prefetch(slots, home)
+            put(heads, i, head)
+            put(tails, i, tail)
+            put(homes, i, home)
         for i in range(count):
-            start, end, slot = starts[block + i], ends[block + i], homes[i]
-            while slots[slot + 1]:
-                if slots[slot] == heads[i] and slots[slot + 1] & ~_ID_BITS == tails[i]:
-                    known = np.int64(slots[slot + 1] & _ID_BITS)
-                    if tails[i] != _LONG or _equal(
+            head, tail, slot = element(heads, i), element(tails, i), element(homes, i)
+            start, end = element(starts, block + i), element(ends, block + i)
+            entry = element(slots, slot + 1)
+            while entry != 0:
+                if (element(slots, slot) == head) & (entry & ~_ID_BITS == tail):
+                    known = np.int64(entry & _ID_BITS)
+                    if tail != _LONG or _equal(
                         data, start, end, text, offsets[known], offsets[known + 1]
                     ):
                         break
                 slot = (slot + 2) & mask
-            if not slots[slot + 1]:
+                entry = element(slots, slot + 1)
+            if entry == 0:
                 used = offsets[size]
                 if size + 1 == len(offsets) or used + end - start > len(text):
                     return block + i, size
                 for byte in range(end - start):
-                    text[used + byte] = data[start + byte]
-                slots[slot], slots[slot + 1] = heads[i], tails[i] | np.uint64(size)
+                    put(text, used + byte, element(data, start + byte))
+                entry = tail | np.uint64(size)
+                slots[slot], slots[slot + 1] = head, entry
                 size += 1
                 offsets[size] = used + end - start
-            ids[block + i] = slots[slot + 1] & _ID_BITS
+            put(ids, block + i, entry & _ID_BITS)
     return len(starts), size
 
 
@@ -145,7 +152,7 @@ class Interner:
         if self._size + 1 < len(self._offsets):
             self._text = np.concatenate([self._text, np.empty(text_bytes, np.uint8)])
             return
-        growth = 4 if self._size < 1 << 22 else 2
+        growth = 8 if self._size < 1 << 20 else 2
         self._allocate(growth * self._size, (growth + 1) * text_bytes)
         self.add(known)
 
@@ -180,12 +187,17 @@ def sort_order(strings: pa.Array) -> Array:
     return order
 
 
-def sorted_ranks(distinct: pa.Array) -> tuple[Array, pa.Array]:
-    """Each distinct string's place (int32) in sorted order, and the sorted strings."""
-    order = sort_order(distinct)
-    ranks = np.empty(len(order), np.int32)
-    ranks[order] = np.arange(len(order), dtype=np.int32)
-    return ranks, distinct.take(order)
+def sorted_ranks(strings: pa.Array) -> tuple[Array, pa.Array]:
+    """`encode` by sorting alone, which is quicker for strings that are nearly all distinct."""
+    order = sort_order(strings)
+    if strings.null_count:
+        order = order[strings.is_valid().to_numpy(zero_copy_only=False)[order]]
+    parts = map_ranges(lambda a, b: strings.take(order[a:b]), len(order), 1 << 18, "Sorting words")
+    ordered, new = pa.concat_arrays([strings[:0], *parts]), np.ones(len(order), bool)
+    new[1:] = pc.not_equal(ordered[1:], ordered[:-1]).to_numpy(zero_copy_only=False)
+    ranks = np.full(len(strings), -1, np.int32)
+    ranks[order] = np.cumsum(new, dtype=np.int32) - 1
+    return ranks, ordered if new.all() else ordered.filter(new)
 
 
 def encode(strings: pa.Array | pa.ChunkedArray) -> tuple[Array, pa.Array]:
