@@ -228,6 +228,9 @@ def test_untyped_events_are_counted_and_only_nothing_is_refused():
     with pytest.raises(semtype.InputError, match="None of the 2 training events has a type"):
         fitted(events_of(title=["a", "b"]))
     with pytest.raises(semtype.InputError, match=r"nothing to learn from.*--photos"):
-        fitted(events_of(types=["a", "b"], photo_ids=[["1", "3"], ["2"]]))
+        fitted(events_of(types=["a", "b"], title=["?", "!"]))
+    for use in (fitted, fitted(events_of(**columns)).predict):
+        with pytest.raises(semtype.InputError, match=r"only photo ids.*--photos"):
+            use(events_of(types=["a", "b"], photo_ids=[["1", "3"], ["2"]]))
     with pytest.raises(semtype.InputError, match="1,001 types, and the limit is 1,000"):
         fitted(events_of(types=blanks(1001), title=pa.array(blanks(1001))))

@@ -14,8 +14,8 @@ from semtype.classify.explanation import explanation_columns, explanation_rows, 
 from semtype.classify.member import Member, Opinion, has_evidence
 from semtype.classify.model_file import read_model_file, write_model_file
 from semtype.classify.predictions import Predictions, kept_column, prediction_columns
-from semtype.classify.recipes import open_corpus, recipe
-from semtype.classify.settings import NEAREST_DOCUMENTS, Settings
+from semtype.classify.recipes import check_described, open_corpus, recipe
+from semtype.classify.settings import NEAREST_DOCUMENTS, VIEWS, Settings
 from semtype.corpus.corpus import Corpus
 from semtype.errors import InputError
 from semtype.features.locations import locate
@@ -181,6 +181,7 @@ class Model:
     def _in_batches(self, answer: Callable[[Events], Result], source: Any) -> Iterator[Result]:
         """Answer on all threads, so that memory holds only a few batches' features."""
         events = read_events(source)
+        check_described(events, not set(self.views) <= set(VIEWS))
         table, photos = events.table.combine_chunks(), events.photos.table.combine_chunks()
         costs = events.offsets + np.arange(len(events) + 1) * max(len(self.types), 20)
 

@@ -75,6 +75,19 @@ class Part:
         return sparse_rows(matrix.indptr, matrix.indices, matrix.data, shape[1])
 
 
+def check_described(events: Events, own_views: bool) -> None:
+    """Refuse events whose photos are bare ids, unless views of the user's own may read those."""
+    if (
+        not own_views
+        and len(events.photo_rows)
+        and events.photos.table.column_names == ["photo_id"]
+    ):
+        raise InputError(
+            "These events have only photo ids. Give their photos with --photos (in Python, "
+            "read_events(..., photos=))."
+        )
+
+
 def open_corpus(corpus: Corpus | PathLike | None) -> Corpus | None:
     return corpus if corpus is None or isinstance(corpus, Corpus) else Corpus.open(corpus)
 

@@ -16,8 +16,8 @@ from semtype.classify.folds import Split, groups_of, near_duplicates, shared_pho
 from semtype.classify.learners import Sample, fit_linear
 from semtype.classify.member import Member, Opinion
 from semtype.classify.model import Model
-from semtype.classify.recipes import DIRECT, Part, open_corpus, recipe
-from semtype.classify.settings import NEAREST_DOCUMENTS, NEAREST_EVENTS, WORDS, Settings
+from semtype.classify.recipes import DIRECT, Part, check_described, open_corpus, recipe
+from semtype.classify.settings import NEAREST_DOCUMENTS, NEAREST_EVENTS, VIEWS, WORDS, Settings
 from semtype.classify.taxonomy import training_events
 from semtype.corpus.corpus import Corpus
 from semtype.errors import InputError
@@ -161,6 +161,7 @@ def fit_stack(
 
 def usable_parts(events: Events, parts: list[Part]) -> tuple[list[Part], list[csr_array]]:
     """The parts, now fitted, whose views find something in the events, and their rows."""
+    check_described(events, any(part.group not in VIEWS for part in parts))
     with progress.task("Describing events", len(parts)) as advance:
         matrices = []
         for part in parts:

@@ -66,8 +66,6 @@ def _extents(events: int, rows: Array, values: Array) -> Array:
 
 def _circumstances(events: Events) -> Terms:
     count, event_of = len(events), row_of_each(events.offsets)
-    # Bare ids mean that the photos file was forgotten, and must not pass for evidence.
-    described = bool(set(events.photos.table.column_names) - {"photo_id"})
     taken = events.photo_values("taken")
     dated = ~np.isnat(taken)
     rows, seconds = event_of[dated], taken[dated].astype(np.int64)
@@ -84,7 +82,7 @@ def _circumstances(events: Events) -> Terms:
             _facet(count, rows, months, [f"month {month + 1}" for month in range(12)]),
             _facet(count, rows[timed], hours, [f"hour {hour}" for hour in range(24)]),
             _facet(count, rows[timed], hours // 4, [f"hours {h}-{h + 4}" for h in range(0, 24, 4)]),
-            _size("photos", np.diff(events.offsets) * described, (2, 4, 10, 30, 100)),
+            _size("photos", np.diff(events.offsets), (2, 4, 10, 30, 100)),
             _size("lasts", _extents(count, rows, seconds) / _HOUR_S, (1, 3, 6, 16, 72), " h"),
             _size("spans", spread_m, (30, 200, 1000, 10000), " m"),
             _prefixed("at", Tokens.of(venues(events))),
