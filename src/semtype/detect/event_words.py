@@ -10,6 +10,7 @@ EVENT_WORDS = """
     konzert hochzeit konferenz karneval turnier optreden bruiloft conferentie konsert bröllop
     koncert festiwal konferencja konser düğün συναυλία φεστιβάλ γάμος
     концерт фестиваль свадьба конференция марафон парад митинг
-    ライブ コンサート フェス 祭り 結婚式 マラソン 演唱会 演唱會 音乐节 音樂節 婚礼 婚禮 马拉松 馬拉松
+    ライブ コンサート フェス 祭り 結婚式 マラソン
+    演唱会 演唱會 音乐节 音樂節 婚礼 婚禮 马拉松 馬拉松
     콘서트 축제 결혼식 마라톤 مهرجان حفلة زفاف مؤتمر הופעה פסטיבל חתונה महोत्सव शादी सम्मेलन คอนเสิร์ต
 """.split()  # noqa: SIM905

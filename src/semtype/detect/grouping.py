@@ -25,6 +25,9 @@ from semtype.detect.sparse import best_columns, entries, indicator, matrix, sigm
 _SPOT_KM = 0.2
 _SURE_LOG_ODDS = 2.0
 _LESSONS = 2
+_FESTIVAL_DAYS, _LEAST_NIGHTS = 5, 14
+_BURSTY = 0.5
+_DAY_SHARE = 0.33  # of a day's outings, those that overlap one of them
 _LEFTOVER_LOG_ODDS = -2.0
 
 
@@ -45,15 +48,28 @@ def gather_clues(outings: Outings) -> Clues:
     values = np.maximum(values + np.log(cities.ratio(rows, spot_city[places]) + 1e-9), 0)
     spots = Belief(spots.prior, with_values(spots.evidence, values))
 
-    # A place's words have been heard as evidence of the place, and must not count twice.
-    naming = naming_shares(outings, terms)
-    is_place = (np.diff(city_words.indptr) > 0) | (np.diff(spot_words.indptr) > 0)
-    naming = np.where(is_place, naming * 0.3, naming)
+    # A word in use day after day describes a place or a kind, unless it always comes in bursts.
+    # A spot's words have been heard as evidence of the spot, and must not count twice.
+    nights, night = np.unique(outings.night, return_inverse=True)
+    by_night, naming = indicator(night, len(nights)), naming_shares(outings, terms)
+    lasting = ((by_night @ outings.terms) > 0.5).sum(axis=0) > _FESTIVAL_DAYS
+    naming[lasting & ((naming < _BURSTY) | (np.diff(spot_words.indptr) > 0))] *= 0.01
     names = with_values(terms, terms.data * (naming[terms.indices] > 0.01) * (terms.data > 0.1))
+    likeliest = _top(spots)
     return Clues(
-        outings, voice, terms, names, naming, _top(cities), _top(spots), spot_city, centres,
-        _name(outings, spot, spot_words), _name(outings, city, city_words),
-    )  # fmt: skip
+        outings=outings,
+        voice=voice,
+        terms=terms,
+        names=names,
+        naming=naming,
+        cities=_top(cities),
+        spots=likeliest,
+        spot_city=spot_city,
+        spot_centres=centres,
+        spot_traffic=_traffic(by_night @ likeliest),
+        spot_names=_name(outings, spot, spot_words),
+        city_names=_name(outings, city, city_words),
+    )
 
 
 def group_outings(clues: Clues, all_outings: bool) -> tuple[Grouping, Grouping]:
@@ -98,6 +114,12 @@ def _candidates(clues: Clues, by_name: Array, log_odds: Array) -> Array:
     first, second = found = distinct(np.concatenate(pairs, axis=1))
     dated = (outings.precision[found] != UNKNOWN).all(axis=0)
     return found[:, dated & (outings.person[first] != outings.person[second])]
+
+
+def _traffic(visits: csr_array) -> Array:
+    """From nights x spots: each spot's steady outings at a time, to which a festival adds little."""
+    nights = max(visits.shape[0], _LEAST_NIGHTS)
+    return visits.sum(axis=0) / nights * (visits > 0.5).sum(axis=0) / nights * _DAY_SHARE
 
 
 def _name(outings: Outings, labels: Array, words: csr_array) -> Array:

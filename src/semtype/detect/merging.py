@@ -16,6 +16,9 @@ from semtype.geo.sphere import EARTH_RADIUS_KM
 
 _HOPELESS = -7.0  # log odds below which a pair is not looked at again
 _MOST_ROUNDS = 40
+_COMPANY = 2.0  # the further photographers to expect at an event for each one seen
+_CROWD = 5  # voices, from which a group takes in any number of smaller ones at once
+_OTHER_DAY_HOURS = 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,7 @@ class Clues:
     spots: csr_array
     spot_city: Array
     spot_centres: Array
+    spot_traffic: Array  # the outings there at any one time on an ordinary day
     spot_names: Array  # the term that marks each best, or -1
     city_names: Array
 
@@ -73,38 +77,40 @@ class Merger:
         self._cities, self._spots = (as_voices @ _as_odds(p) for p in (clues.cities, clues.spots))
 
         rate = hourly_rate(outings.middle, outings.precision, at_event) * eventness.alone_share
-        timing = time_density(outings, *pairs) / np.sqrt(rate[pairs[0]] * rate[pairs[1]])
-        self._link(clues.voice[pairs], timing)
+        timing = _COMPANY * time_density(outings, *pairs) / np.sqrt(rate[pairs[0]] * rate[pairs[1]])
+        self._hours = as_voices @ outings.middle  # summed over a group's voices
+        self._link(clues.voice[pairs], timing, np.full(len(timing), np.nan))
 
-    def merge(self, least_log_odds: float = 0.0) -> Grouping:
-        """Merge pairs that are each other's best, round after round, down to these log odds."""
+    def merge(self, loners_log_odds: float = 0.0) -> Grouping:
+        """Merge the best pairs, round after round, while that is likelier than not.
+
+        A group that is no event by itself needs only `loners_log_odds` to join another.
+        """
         for _ in range(_MOST_ROUNDS):
-            merged = self._merged_log_odds()
+            stale = np.flatnonzero(np.isnan(self._ratio))
+            self._ratio[stale] = self._log_ratio(self._pairs[:, stale])
             first, second = self._pairs
-            apart = np.logaddexp(0, self._log_odds)
-            gain = merged - apart[first] - apart[second]
-            chosen = _matching(self._pairs, gain, least_log_odds, len(self._voices))
+            as_event = -np.logaddexp(0, -self._log_odds)
+            gain = as_event[first] + as_event[second] + self._ratio + np.log(self._timing + 1e-30)
+            has_loner = np.minimum(self._log_odds[first], self._log_odds[second]) < 0
+            margin = gain - loners_log_odds * has_loner
+            hosts, guests, chosen = _matching(self._pairs, margin, self._voices)
             if not len(chosen):
                 break
-            self._join(
-                first[chosen], second[chosen], merged[chosen], gain[chosen], gain > _HOPELESS
-            )
-        belonging = sigmoid(
-            np.where(np.isnan(self._joined), self._log_odds[self._group], self._joined)
-        )
+            self._join(hosts, guests, gain[chosen], gain > _HOPELESS)
+        alone = np.isnan(self._joined)
+        belonging = sigmoid(np.where(alone, self._log_odds[self._group], self._joined))
         return Grouping(self._group, belonging, self._log_odds, self._voices, self._event_word)
 
-    def _merged_log_odds(self) -> Array:
-        first, second = self._pairs
-        clues, voices = self._clues, self._voices
-        names = compare_names(
-            self._uses, voices, self._pairs, self._word_rates, clues.naming, self._word_totals
-        )
-        ratio = self._timing * self._place_ratio()
-        return self._log_odds[first] + self._log_odds[second] + np.log(ratio + 1e-30) + names
+    def _log_ratio(self, pairs: Array) -> Array:
+        """From their words and places, that pairs of groups are one event rather than two."""
+        hours = self._hours / self._voices
+        other_day = np.abs(hours[pairs[0]] - hours[pairs[1]]) > _OTHER_DAY_HOURS
+        words = np.stack([self._word_rates, self._clues.naming, self._word_totals], axis=1)
+        names = compare_names(self._uses, self._voices, words, pairs, other_day)
+        return names + np.log(self._place_ratio(*pairs))
 
-    def _place_ratio(self) -> Array:
-        first, second = self._pairs
+    def _place_ratio(self, first: Array, second: Array) -> Array:
         (city, city_odds), (spot, spot_odds) = map(best_columns, (self._cities, self._spots))
         in_city = np.minimum(city_odds / (1 + self._cities.sum(axis=1)), 0.999)
         at_spot = np.minimum(spot_odds / (1 + self._spots.sum(axis=1)), 0.995)
@@ -119,33 +125,43 @@ class Merger:
         share = np.maximum(shares[spot[first]], shares[spot[second]])
         # Most events keep to a spot; some fill a park, and a few run through the city.
         near = 0.87 * (km == 0) / share + 0.1 * (km < 0.8) / np.maximum(share, 0.2) + 0.03
+        # At a landmark there are always others about, and meeting them is no sign of an event.
+        near /= 1 + self._clues.spot_traffic[np.stack([spot[first], spot[second]])].max(axis=0)
         both = at_spot[first] * at_spot[second]
         ratio[known] *= 1 - both + both * near
         return ratio
 
-    def _join(self, first: Array, second: Array, merged: Array, gain: Array, kept: Array) -> None:
-        gains = np.full(len(self._voices), np.nan)
-        gains[first] = gains[second] = gain
+    def _join(self, hosts: Array, guests: Array, gain: Array, kept: Array) -> None:
+        count = len(self._voices)
+        gains = np.full(count, np.nan)
+        np.fmax.at(gains, hosts, gain)
+        gains[guests] = gain
         self._joined = np.where(np.isnan(self._joined), gains[self._group], self._joined)
-        stays = np.ones(len(self._voices), bool)
-        stays[second] = False
+        apart = np.logaddexp(0, self._log_odds)
+        added = np.bincount(hosts, gain + apart[guests], count)
+        changed, stays = ~np.isnan(gains), np.ones(count, bool)
+        stays[guests] = False
         new = np.cumsum(stays) - 1
-        new[second] = new[first]
-        self._log_odds = self._log_odds[stays]
-        self._log_odds[new[first]] = merged
+        new[guests] = new[hosts]
+        self._log_odds = np.where(changed, apart + added, self._log_odds)[stays]
         adding = indicator(new, len(self._log_odds))
-        self._group, self._voices = new[self._group], adding @ self._voices
-        self._uses, self._cities, self._spots = (
-            adding @ each for each in (self._uses, self._cities, self._spots)
+        self._group = new[self._group]
+        self._voices, self._hours, self._uses, self._cities, self._spots = (
+            adding @ each
+            for each in (self._voices, self._hours, self._uses, self._cities, self._spots)
         )
-        self._link(new[self._pairs[:, kept]], self._timing[kept])
+        pairs = self._pairs[:, kept]
+        ratio = np.where(changed[pairs].any(axis=0), np.nan, self._ratio[kept])
+        self._link(new[pairs], self._timing[kept], ratio)
 
-    def _link(self, pairs: Array, timing: Array) -> None:
+    def _link(self, pairs: Array, timing: Array, ratio: Array) -> None:
         """Keep one pair for each two groups. Their outings' timings add up: a crowd draws more."""
         between = pairs[0] != pairs[1]
         keys, pair = np.unique(pair_keys(pairs[:, between]), return_inverse=True)
         self._pairs = pairs_of(keys)
-        self._timing = np.bincount(pair, timing[between], len(keys))
+        self._timing, self._ratio = np.zeros((2, len(keys)))  # a ratio is NaN until scored
+        np.add.at(self._timing, pair, timing[between])
+        self._ratio[pair] = ratio[between]
 
 
 def _as_odds(shares: csr_array) -> csr_array:
@@ -154,21 +170,26 @@ def _as_odds(shares: csr_array) -> csr_array:
     return odds
 
 
-def _matching(pairs: Array, gain: Array, least: float, count: int) -> Array:
-    """Disjoint pairs, best first. Weak ones wait until their groups' strong ones have merged."""
-    open_pairs, chosen = np.flatnonzero(gain > least), [np.empty(0, np.int64)]
-    best_gain = np.full(count, -np.inf)
-    for side in pairs:
-        np.maximum.at(best_gain, side[open_pairs], gain[open_pairs])
-    wanted = np.minimum(best_gain[pairs[:, open_pairs]].max(axis=0) - 1, 6)
-    open_pairs = open_pairs[gain[open_pairs] >= wanted]
+def _matching(pairs: Array, margin: Array, voices: Array) -> tuple[Array, Array, Array]:
+    """The hosts, the guests and the pairs to merge now, best first. No guest is also a host."""
+    chosen = np.flatnonzero(margin > 0)
+    ends, margin, count = pairs[:, chosen], margin[chosen], len(voices)
+    ends = np.where(voices[ends[0]] >= voices[ends[1]], ends, ends[::-1])
     # Among near ties a scrambled order pairs up a crowd in few passes, where a sorted one cannot.
-    rank = np.minimum(gain, 8) + 0.01 * (np.arange(len(gain)) * 0.6180339887 % 1)
-    taken = np.zeros(count, bool)
+    rank = np.minimum(margin, 8) + 0.01 * (np.arange(len(margin)) * 0.6180339887 % 1)
+    best = strongest(ends.ravel(), np.tile(rank, 2), count) % max(len(rank), 1)
+    # A weak pair waits until its groups' strong ones have merged, and is then judged anew.
+    remaining = np.flatnonzero(rank >= np.minimum(rank[best[ends]].max(axis=0) - 1, 6))
+    merging, taken = np.zeros(len(rank), bool), np.zeros(count, bool)
     for _ in range(4):
-        ends = pairs[:, open_pairs].T.ravel()
-        best = strongest(ends, np.repeat(rank[open_pairs], 2), count) // 2
-        chosen.append(open_pairs[(best[pairs[:, open_pairs]] == np.arange(len(open_pairs))).all(0)])
-        taken[pairs[:, chosen[-1]]] = True
-        open_pairs = open_pairs[~taken[pairs[:, open_pairs]].any(axis=0)]
-    return np.concatenate(chosen)
+        firsts = strongest(ends[:, remaining].T.ravel(), np.repeat(rank[remaining], 2), count) // 2
+        mutual = remaining[(firsts[ends[:, remaining]] == np.arange(len(remaining))).all(axis=0)]
+        merging[mutual] = taken[ends[:, mutual]] = True
+        remaining = remaining[~taken[ends[:, remaining]].any(axis=0)]
+
+    hosts, guests = ends
+    is_guest = np.zeros(count, bool)
+    is_guest[guests[merging]] = True
+    drawn = (voices[hosts] >= _CROWD) & (voices[guests] < _CROWD) & ~is_guest[hosts]
+    merging |= drawn & ~taken[guests] & (best[guests] == np.arange(len(rank)))
+    return hosts[merging], guests[merging], chosen[merging]

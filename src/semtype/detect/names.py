@@ -18,7 +18,8 @@ from semtype.threads import map_ranges
 
 USED_BY = 0.5  # the share of an event's photographers who use one of its names
 _SILENT = 0.2  # the share who use none
-_OTHER_ACTS = 0.03  # the chance that part of an event has its own names, as a festival's day does
+_OTHER_ACTS = 0.03  # the chance that another day of an event has its own names
+_OTHER_STAGE = 0.003  # and that part of one day's crowd has
 _TOGETHER_HOURS = 3.0
 _USUALLY_A_NAME = 0.15  # the share of a rare word's uses that name an event, before looking
 _CORRELATED = 0.6  # names come together, so all but the strongest count for less
@@ -34,7 +35,7 @@ def naming_shares(outings: Outings, terms: csr_array) -> Array:
     anyone = _company(np.zeros(len(outings), np.int64), hours) / len(outings)
     expected = np.bincount(words, anyone[rows], size) * np.maximum(uses - 1, 0)
     excess = np.bincount(words, _company(words, hours[rows]), size) - expected
-    excess = np.maximum(excess - np.sqrt(2 * expected), 0)
+    excess = np.maximum(excess - 2 * np.sqrt(2 * expected), 0)
     # A name's user meets about two others.
     return np.clip((excess / 2 + 3 * _USUALLY_A_NAME) / (uses + 3), 0.002, 0.9)
 
@@ -50,36 +51,36 @@ def _company(keys: Array, hours: Array) -> Array:
     return company
 
 
-def name_probability(uses: Array, voices: Array, rate: Array, naming: Array) -> Array:
-    """The probability that a word names an event, when `uses` of its `voices` people used it."""
-    prior = np.minimum(naming * rate / USED_BY, 0.9)
-    usual = np.minimum((1 - naming) * rate, USED_BY)
-    evidence = uses * np.log(USED_BY / usual) + (voices - uses) * np.log(
-        (1 - USED_BY) / (1 - usual)
-    )
-    return sigmoid(np.log(prior / (1 - prior)) + evidence)
-
-
 def compare_names(
-    uses: csr_array, voices: Array, pairs: Array, rate: Array, naming: Array, total: Array
+    uses: csr_array, voices: Array, words: Array, pairs: Array, other_day: Array
 ) -> Array:
     """Log ratios, from their words, that pairs of groups are one event rather than two.
 
-    `uses` counts each word's users in each group, of `total` in the collection.
+    `uses` counts each word's users in each group. `words` has a row a word: its rate among
+    outings at events, the share of its uses that name an event, and the number of its users.
     """
-    rows, words, counts = entries(uses)
-    named = name_probability(counts, voices[rows], rate[words], naming[words])
-    inputs = [
-        frozen(uses.indptr, np.int64), frozen(uses.indices, np.int32), frozen(counts, float),
-        frozen(named), frozen(voices, float), frozen(np.stack([rate, naming, total], axis=1)),
-    ]  # fmt: skip
-    first, second, ratios = frozen(pairs[0]), frozen(pairs[1]), np.empty(pairs.shape[1])
+    involved = np.zeros(len(voices), bool)
+    involved[pairs] = True
+    uses, voices, pairs = uses[involved], voices[involved], (np.cumsum(involved) - 1)[pairs]
+    rows, terms, counts = entries(uses)
+    named = _name_probability(counts, voices[rows], words[terms, 0], words[terms, 1])
+    inputs = [frozen(uses.indptr, np.int64), frozen(terms)]
+    inputs += [frozen(each, float) for each in (counts, named, voices, words)]
+    by_pair, ratios = [frozen(each) for each in (*pairs, other_day)], np.empty(pairs.shape[1])
 
     def compare(start: int, stop: int) -> None:
-        _compare(*inputs, first[start:stop], second[start:stop], ratios[start:stop])
+        _compare(*inputs, *(each[start:stop] for each in by_pair), ratios[start:stop])
 
     map_ranges(compare, len(ratios), 1 << 15, "Comparing outings")
     return ratios
+
+
+def _name_probability(uses: Array, voices: Array, rate: Array, naming: Array) -> Array:
+    """The probability that a word names an event, when `uses` of its `voices` people used it."""
+    prior = np.minimum(naming * rate / USED_BY, 0.9)
+    usual = np.minimum((1 - naming) * rate, USED_BY)
+    unused = (voices - uses) * np.log((1 - USED_BY) / (1 - usual))
+    return sigmoid(np.log(prior / (1 - prior)) + uses * np.log(USED_BY / usual) + unused)
 
 
 @device
@@ -88,10 +89,26 @@ def _log_marginal(uses: float, voices: float, log_odds: float, hit: float, miss:
     return max(odds, 0.0) + math.log1p(math.exp(-abs(odds)))
 
 
+@device
+def _shared(a: float, b: float, voices_a: float, voices_b: float, words: Array, word: int) -> float:
+    """The log ratio from a word that `a` of one group and `b` of the other use."""
+    # Its rate is judged without these two groups, so that a name of theirs alone is rare.
+    rate = words[word, 0] * max(1 - (a + b) / (words[word, 2] + 0.5), 1e-3)
+    prior = min(words[word, 1] * rate / USED_BY, 0.9)
+    usual = min((1 - words[word, 1]) * rate, USED_BY)
+    odds, hit = math.log(prior / (1 - prior)), math.log(USED_BY / usual)
+    miss = math.log((1 - USED_BY) / (1 - usual))
+    together = _log_marginal(a + b, voices_a + voices_b, odds, hit, miss) - math.log1p(-prior)
+    apart = _log_marginal(a, voices_a, odds, hit, miss)
+    ratio = together - apart - _log_marginal(b, voices_b, odds, hit, miss)
+    # However sure both are of the word, it is no rarer a thing to have than its rate allows.
+    return min(ratio, max(math.log(USED_BY / rate), 0.0))
+
+
 @kernel
 def _compare(
-    offsets: Array, words: Array, counts: Array, named: Array, voices: Array, facts: Array,
-    first: Array, second: Array, ratios: Array,
+    offsets: Array, terms: Array, counts: Array, named: Array, voices: Array, words: Array,
+    first: Array, second: Array, other_day: Array, ratios: Array,
 ) -> None:  # fmt: skip
     for pair in range(len(ratios)):
         a, b = first[pair], second[pair]
@@ -100,31 +117,18 @@ def _compare(
         lacking_in_a = lacking_in_b = 1.0
         shared = strongest = 0.0
         while i < offsets[a + 1] or j < offsets[b + 1]:
-            if j == offsets[b + 1] or (i < offsets[a + 1] and words[i] < words[j]):
+            if j == offsets[b + 1] or (i < offsets[a + 1] and terms[i] < terms[j]):
                 lacking_in_b *= 1 - named[i] * (1 - unused_by_b)
                 i += 1
-            elif i == offsets[a + 1] or words[j] < words[i]:
+            elif i == offsets[a + 1] or terms[j] < terms[i]:
                 lacking_in_a *= 1 - named[j] * (1 - unused_by_a)
                 j += 1
             else:
-                # The word's rate is judged without these two groups.
-                both, naming = counts[i] + counts[j], facts[words[i], 1]
-                rate = facts[words[i], 0] * max(1 - both / (facts[words[i], 2] + 0.5), 1e-3)
-                prior, usual = min(naming * rate / USED_BY, 0.9), min((1 - naming) * rate, USED_BY)
-                odds, hit = math.log(prior / (1 - prior)), math.log(USED_BY / usual)
-                miss = math.log((1 - USED_BY) / (1 - usual))
-                ratio = _log_marginal(both, voices[a] + voices[b], odds, hit, miss) - math.log1p(
-                    -prior
-                )
-                ratio -= _log_marginal(counts[i], voices[a], odds, hit, miss)
-                ratio -= _log_marginal(counts[j], voices[b], odds, hit, miss)
+                ratio = _shared(counts[i], counts[j], voices[a], voices[b], words, terms[i])
                 shared, strongest = shared + ratio, max(strongest, ratio)
                 i, j = i + 1, j + 1
-        silent_a, silent_b = (
-            max(_SILENT ** voices[a], _OTHER_ACTS),
-            max(_SILENT ** voices[b], _OTHER_ACTS),
-        )
-        lacking = (silent_a + (1 - silent_a) * lacking_in_a) * (
-            silent_b + (1 - silent_b) * lacking_in_b
-        )
+        least = _OTHER_ACTS if other_day[pair] else _OTHER_STAGE
+        silent_a, silent_b = max(_SILENT ** voices[a], least), max(_SILENT ** voices[b], least)
+        lacking = silent_a + (1 - silent_a) * lacking_in_a
+        lacking *= silent_b + (1 - silent_b) * lacking_in_b
         ratios[pair] = strongest + _CORRELATED * (shared - strongest) + math.log(lacking)

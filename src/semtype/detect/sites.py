@@ -92,11 +92,18 @@ def survey(outings: Outings, query: Query, events: list[Listing]) -> Sites:
     passing = beyond / ((1 + MARGIN_KM / radius_km) ** 2 - 1) / (outings.located.sum() + 1000)
     km = np.hypot(km, outings.spread_km[rows])
     return Sites(
-        len(venues), np.append(topic, rivals[:, 0]), np.append(city, rivals[:, 1]), radius_km,
-        np.where(np.isnan(points[:, 0]), 0, 1 / (passing + _FEWEST_PASSING)), cities, matrix(km + 1, rows, columns, (len(outings), len(venues))),
-        _terms(outings, [(venue.name, *venue.aliases) for venue in venues]), regulars,
-        _terms(outings, [(each.name, *each.terms) for each in query.topics]), event_names,
-    )  # fmt: skip
+        venues=len(venues),
+        topic=np.append(topic, rivals[:, 0]),
+        city=np.append(city, rivals[:, 1]),
+        radius_km=radius_km,
+        inside=np.where(np.isnan(points[:, 0]), 0, 1 / (passing + _FEWEST_PASSING)),
+        cities=cities,
+        distances=matrix(km + 1, rows, columns, (len(outings), len(venues))),
+        venue_names=_terms(outings, [(venue.name, *venue.aliases) for venue in venues]),
+        regulars=regulars,
+        topic_terms=_terms(outings, [(each.name, *each.terms) for each in query.topics]),
+        event_names=event_names,
+    )
 
 
 def _terms(outings: Outings, rows: Iterable[Iterable[str]]) -> csr_array:
