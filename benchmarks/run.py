@@ -26,26 +26,29 @@ from semtype.corpus.corpus import Corpus
 from semtype.errors import SemtypeError
 from semtype.threads import thread_count
 
-# Each is a module with a dictionary ROWS, and also a name for all of its rows.
-GROUPS = ("neighbourhoods", "commands", "locations", "scaling", "hard_cases", "classify", "detect")
 TABLE = ("tree", "knn", "gaussian", "features", "index", "meanshift")
 
 Benchmark = Callable[[Workload], Iterator[Row]]
 
 
+def groups() -> dict[str, dict[str, Benchmark]]:
+    """The dictionary ROWS of each module here that has one, by the module's name."""
+    names = [path.stem for path in sorted(Path(__file__).parent.glob("[a-z]*.py"))]
+    modules = {name: import_module(f"benchmarks.{name}") for name in names}
+    return {name: module.ROWS for name, module in modules.items() if hasattr(module, "ROWS")}
+
+
 def chosen(names: list[str]) -> dict[str, Benchmark]:
-    """The benchmarks that these names of rows and groups stand for, in the order of `GROUPS`."""
+    """The benchmarks that these names of rows and groups stand for, the table's first."""
     found, known = {}, {"table", "all"}
-    for group in GROUPS:
-        if not Path(__file__).with_name(f"{group}.py").exists():  # TEMPORARY
-            continue
-        for name, benchmark in import_module(f"benchmarks.{group}").ROWS.items():
-            known |= {group, name}
+    for group, rows in groups().items():
+        known |= {group, *rows}
+        for name, benchmark in rows.items():
             if {name, group, "all"} & set(names) or (name in TABLE and "table" in names):
                 found[name] = benchmark
     if unknown := set(names) - known:
         raise typer.BadParameter(f"{', '.join(unknown)}: choose from {', '.join(sorted(known))}.")
-    return found
+    return {name: found[name] for name in TABLE if name in found} | found
 
 
 def main(
@@ -60,7 +63,7 @@ def main(
         str,
         typer.Option(
             help=f"Split by commas: table ({', '.join(TABLE)}), one of those, "
-            f"a group ({', '.join(GROUPS)}), or all."
+            "a module of benchmarks/ (such as scaling or hard_cases), one of its ROWS, or all."
         ),
     ] = "table",
     runs: Annotated[
