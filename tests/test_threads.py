@@ -30,5 +30,5 @@ def test_an_error_reaches_the_caller():
 def test_ranges_cover_everything_and_report_progress():
     seen = []
     with use_threads(1), progress.report_progress(lambda t: seen.append((t.done, t.finished))):
-        assert map_ranges(lambda *span: span, 5, 2) == [(0, 2), (2, 4), (4, 5)]
+        assert map_ranges(lambda *span: span, 5, 2, "Counting") == [(0, 2), (2, 4), (4, 5)]
     assert seen == [(0, False), (2, False), (4, False), (5, False), (5, True)]

@@ -39,7 +39,7 @@ def locate(
     check_table_output(output)
     if report:
         require_extra("report", "--report")
-    found = read_events(events, photos, options=reading)
+    found = read_events(events, photos, columns=None if report else ["lat", "lon"], options=reading)
     say_readings(found.readings)
     places = locations.locate(found, method, bandwidth_km)
     write_table(locations.locations_table(found, places), output)
