@@ -38,7 +38,9 @@ def measure_bandwidth(folder: Path, size_bytes: int) -> Bandwidth:
     target, path = source.copy(), folder / "bandwidth"
 
     def copy() -> None:
-        map_ranges(lambda a, b: np.copyto(target[a:b], source[a:b]), len(source), _CHUNK_BYTES)
+        map_ranges(
+            lambda a, b: np.copyto(target[a:b], source[a:b]), len(source), _CHUNK_BYTES, "Copying"
+        )
 
     def write() -> None:
         with path.open("wb") as file:
