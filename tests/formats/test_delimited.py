@@ -84,6 +84,11 @@ def test_stray_quotes_in_neighbouring_tsv_cells_are_text(file):
     assert photos.table.to_pylist() == [{"title": '"a', "description": 'b"'}]
 
 
+def test_a_row_of_a_million_quoted_cells_is_scanned_once(file):
+    with pytest.raises(InputError, match="has 1,000,002 cells"):
+        read_photos(file("id\ttitle\n1\t" + '"\t"\t' * 1_000_000 + "\n"))
+
+
 def test_quoted_tsv_may_hold_tabs_and_line_ends(file):
     photos = read_photos(file('id\ttitle\n1\t"a\tb\nc ""d"""\n2\te\n'))
     assert photos.column("title").to_pylist() == ['a\tb\nc "d"', "e"]

@@ -1,5 +1,6 @@
 import random
 
+import polars as pl
 import pytest
 
 from semtype import InputError, read_events, read_photos
@@ -102,6 +103,24 @@ def test_a_column_flag_for_the_photos_does_not_bind_the_events(file):
 def test_types_can_be_spelled_as_another_file_does():
     events = read_events({"types": ["MUSIC|cafe\u0301", "new"]})
     assert respelled(events, ["Music", "Café"]).types.to_pylist() == [["Café", "Music"], ["new"]]
+
+
+@pytest.mark.parametrize("content", ["<photo/>", "[{}]", '{"photos": {"photo": []}, "stat": "ok"}'])
+def test_inputs_with_no_keys_are_refused_plainly(file, content):
+    path = file(content, "input")
+    with pytest.raises(InputError, match=r"no column photo_id|No photo_id"):
+        read_events({"photo_ids": ["p1"]}, path)
+    if "stat" not in content:
+        with pytest.raises(InputError, match="none of the columns"):
+            read_events(path)
+
+
+def test_polars_lists_and_categories():
+    columns = {"event_id": ["a", "a"], "types": [["x"], ["x"]], "title": ["t", "s"]}
+    frame = pl.DataFrame(columns | {"venue": pl.Series(["w", "v"], dtype=pl.Categorical)})
+    events = read_events(frame)
+    assert described(events) == [("a", ["x"], ["s", "t"])]
+    assert events.table["venue"].to_pylist() == ["v"]
 
 
 def test_no_rows(file):

@@ -121,6 +121,15 @@ def test_one_collection_in_data_frames(file):
     assert rows_of(file(frame.to_csv())) == COLLECTION
 
 
+def test_a_slice_of_a_frame_reads_like_a_copy_of_it():
+    columns = {"id": " {}", "lat": "1,{}", "lon": "−2°{}'", "taken": "1 May 20{}", "tags": "a{} b"}
+    columns |= {"title": "É{}", "description": "<b>{}</b>&eacute;", "uploaded": "20{}-01-01T00:00Z"}
+    table = pa.table({n: [text.format(k) for k in range(10, 50)] for n, text in columns.items()})
+    photos = read_photos(table[30:]).table
+    assert photos.equals(read_photos(pa.table(table[30:].to_pydict())).table)
+    assert (photos["lat"][0].as_py(), photos["taken"][0].as_py()) == (1.4, datetime(2040, 5, 1))
+
+
 def test_one_collection_in_a_workbook(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Notes"])

@@ -145,7 +145,7 @@ def normalised(cells: pa.Array) -> pa.Array:
     """A number or date as typed, in plain lower-case characters; null for NA and its like."""
     if pc.string_is_ascii(cells).false_count:
         cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "−", "-")
-    cells = trimmed(pc.ascii_lower(cells))
+    cells = trimmed(pc.utf8_lower(cells))  # ascii_lower garbles a slice that was cast
     return without(cells, mask_of(pc.is_in(cells, pa.array(_NO_NUMBER, TEXT))))
 
 

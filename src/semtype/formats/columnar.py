@@ -8,9 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from semtype.arrays import list_array, list_parts
 from semtype.errors import InputError
 from semtype.formats import limits
 from semtype.formats.batches import BATCH_ROWS, Batch, Part, Sheet
+from semtype.formats.cells import plain_text
 from semtype.formats.columns import distinct_names
 from semtype.formats.lists import is_list
 
@@ -84,6 +86,22 @@ def _repeated_bytes(cells: pa.Array) -> int:
 def _parts(batches: Iterable[pa.RecordBatch]) -> Iterator[Part]:
     row = 1
     for batch in batches:
-        columns = dict(zip(batch.schema.names, batch.columns, strict=True))
-        yield partial(Batch, columns, np.arange(row, row + len(batch)))
+        yield partial(_batch, batch, row)
         row += len(batch)
+
+
+def _batch(batch: pa.RecordBatch, row: int) -> Batch:
+    columns = dict(zip(batch.schema.names, map(_without_views, batch.columns), strict=True))
+    return Batch(columns, np.arange(row, row + len(batch)))
+
+
+def _without_views(cells: pa.Array) -> pa.Array:
+    """Polars stores string views, which most of Arrow's functions refuse."""
+    if pa.types.is_dictionary(cells.type):
+        return _without_views(cells.dictionary).take(cells.indices)
+    if "_view" not in str(cells.type):
+        return cells
+    if is_list(cells.type):
+        offsets, items = list_parts(cells)
+        return list_array(offsets, _without_views(items))
+    return plain_text(cells)

@@ -50,7 +50,6 @@ def prepare(batch: Batch, typed_by_hand: bool) -> None:
     """Give text one type, and take out the rows with a cell over the limit."""
     findings, within = Findings(), np.ones(len(batch.lines), bool)
     for column, cells in batch.columns.items():
-        cells = cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
         if is_text(cells.type) or pa.types.is_null(cells.type):
             cells = cells.cast(TEXT)
             if cells.nbytes > limits.CELL_BYTES:

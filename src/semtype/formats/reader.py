@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from semtype.arrays import TEXT, Array
+from semtype.arrays import TEXT, TEXT_LIST, Array
 from semtype.errors import InputError
 from semtype.formats import conventions, limits
 from semtype.formats.batches import Batch, Part, Reject, Sheet
@@ -18,10 +18,10 @@ from semtype.formats.columns import Matched, is_name_for, match_columns, told_co
 from semtype.formats.conventions import Evidence
 from semtype.formats.conversion import Rows, column_of, convert_batch, prepare
 from semtype.formats.inputs import Source, TextOpener, list_inputs, name_of, open_sheet
-from semtype.formats.options import BadRow, ReadOptions, scopes_of
+from semtype.formats.options import LISTS, BadRow, ReadOptions, scopes_of
 from semtype.formats.places import check_order
 from semtype.formats.writing import write_table
-from semtype.tables import Reading
+from semtype.tables import PHOTO_COLUMNS, Reading
 from semtype.threads import ordered_map
 
 Result = TypeVar("Result")
@@ -188,7 +188,14 @@ class _SheetReader:
                 wanted[rows] = True  # to be reported with the rest
             batch.keep(wanted)
         kept = batch.columns if self.request.keep_others else {}
-        return convert_batch(batch, matched, self._choice, kept)
+        converted = convert_batch(batch, matched, self._choice, kept)
+        # Rows of JSON or XML may lack every key, and a table with no column would lose them.
+        needed = self.request.required or (() if matched or kept else self.request.names[:1])
+        for name in (name for name in needed if name not in matched):
+            kind = TEXT_LIST if name in LISTS else PHOTO_COLUMNS.get(name, TEXT)
+            columns = dict(zip(converted.table.column_names, converted.table.columns, strict=True))
+            converted.table = pa.table(columns | {name: pa.nulls(len(converted.lines), kind)})
+        return converted
 
     def _explain(self, reject: Reject) -> str:
         place = f"{self.reading.source}, {self.sheet.unit} {reject.line:,}"

@@ -66,7 +66,7 @@ def _whole_rows(data: Array, at: int, close: int, delimiter: int, column: int, w
         if at < len(data) and element(data, at) == delimiter:
             column += 1
             prose = delimiter != _TAB and at < close and element(data, at + 1) == _SPACE
-            if column == width or prose:
+            if column >= width or prose:
                 return 0
         elif at == len(data) or _is_line_end(data, at):
             if column != width - 1 and (column > 0 or at > close):  # blank lines may lie between
@@ -104,9 +104,9 @@ def _closing_quote(
     if _find(data, start, close, mark, _LF, _CR) == close and close < stop:
         return close if closed else _NOT_QUOTED  # as in: "Hello" she said
     if closed:
-        if not final and _find(data, close, size, _LF, _LF, _CR) + 1 >= size:
-            return _NEEDS_MORE
         rows = _whole_rows(data, start, close, delimiter, column, width)
+        if rows and not final and _find(data, close, size, _LF, _LF, _CR) + 1 >= size:
+            return _NEEDS_MORE
         if rows == 0 or (not loose and (rows - 1) * (width - 1) < _SWALLOWED_CELLS):
             return close
     return _NOT_QUOTED if loose else UNCLOSED_QUOTE
