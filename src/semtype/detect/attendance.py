@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from semtype import progress
 from semtype.arrays import Array
 from semtype.detect import timing
+from semtype.detect.bursts import naming_shares
 from semtype.detect.clocks import EXACT, UNKNOWN, daily_profile, hour_of_day, hourly_rate
 from semtype.detect.evidence import (
     EventNames,
@@ -22,7 +23,6 @@ from semtype.detect.evidence import (
     standing_ratio,
 )
 from semtype.detect.lexicon import Lexicon, learn_words
-from semtype.detect.names import naming_shares
 from semtype.detect.nights import Calendar, Nights, make_calendar, pair_nights
 from semtype.detect.outings import Outings
 from semtype.detect.schedule import Listing

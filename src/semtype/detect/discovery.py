@@ -72,7 +72,7 @@ def _describe(
     """A row for each group, and a reason for each of the chosen outings."""
     outings, adding = clues.outings, indicator(group, count)
     terms, vocabulary = clues.terms[chosen], outings.vocabulary
-    rarity = np.log((len(outings) + 1) / (outings.terms.sum(axis=0) + 0.5))
+    rarity = np.log((len(outings) + 1) / (outings.terms.sum(axis=0) + 0.5) / clues.word_off_season)
     uses = adding @ terms
     telling = with_values(uses, uses.data * (rarity * clues.naming**0.25)[uses.indices])
     label = clauses(*(words_at(vocabulary, w) for w in _best_few(telling)), separator=" ")

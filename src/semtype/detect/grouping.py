@@ -6,10 +6,10 @@ from scipy.sparse.csgraph import connected_components
 
 from semtype import progress
 from semtype.arrays import Array
+from semtype.detect.bursts import naming_shares, off_season
 from semtype.detect.clocks import UNKNOWN
 from semtype.detect.eventness import PRIOR_SHARE, first_guess, learn_eventness
 from semtype.detect.merging import Clues, Grouping, Merger
-from semtype.detect.names import naming_shares
 from semtype.detect.outings import Outings
 from semtype.detect.pairs import distinct, neighbours_in_time, personal_terms, same_occasion
 from semtype.detect.places import (
@@ -62,6 +62,8 @@ def gather_clues(outings: Outings) -> Clues:
         terms=terms,
         names=names,
         naming=naming,
+        word_off_season=off_season(outings, terms),
+        spot_off_season=off_season(outings, likeliest),
         cities=_top(cities),
         spots=likeliest,
         spot_city=spot_city,
@@ -117,7 +119,7 @@ def _candidates(clues: Clues, by_name: Array, log_odds: Array) -> Array:
 
 
 def _traffic(visits: csr_array) -> Array:
-    """From nights x spots: each spot's steady outings at a time, to which a festival adds little."""
+    """From nights x spots: each one's steady outings at a time. A festival adds little."""
     nights = max(visits.shape[0], _LEAST_NIGHTS)
     return visits.sum(axis=0) / nights * (visits > 0.5).sum(axis=0) / nights * _DAY_SHARE
 

@@ -30,6 +30,8 @@ class Clues:
     terms: csr_array  # less people's habits
     names: csr_array
     naming: Array  # for each word, the share of its uses that name an event
+    word_off_season: Array  # see `bursts.off_season`
+    spot_off_season: Array
     cities: csr_array  # the probability of the likeliest one
     spots: csr_array
     spot_city: Array
@@ -65,15 +67,15 @@ class Merger:
         self._voices, self._uses = np.ones(count), as_voices @ clues.names
         self._log_odds = as_voices @ eventness.log_odds + np.log(eventness.alone_share)
         self._joined = np.full(len(outings), np.nan)  # the log odds of each one's first merge
-        self._word_totals = weights @ clues.names
         mean = at_event.mean()
-        self._word_rates = (at_event @ clues.names + mean) / total
+        rates = (at_event @ clues.names + mean) / total * clues.word_off_season
+        self._words = np.stack([rates, clues.naming], axis=1)
         self._city_shares, self._spot_shares = (
             (at_event @ each + mean) / (at_event @ each.sum(axis=1) + mean)
             for each in (clues.cities, clues.spots)
         )
         in_city = np.bincount(clues.spot_city, self._spot_shares, len(self._city_shares))
-        self._spot_shares /= in_city[clues.spot_city]
+        self._spot_shares *= clues.spot_off_season / in_city[clues.spot_city]
         self._cities, self._spots = (as_voices @ _as_odds(p) for p in (clues.cities, clues.spots))
 
         rate = hourly_rate(outings.middle, outings.precision, at_event) * eventness.alone_share
@@ -106,8 +108,7 @@ class Merger:
         """From their words and places, that pairs of groups are one event rather than two."""
         hours = self._hours / self._voices
         other_day = np.abs(hours[pairs[0]] - hours[pairs[1]]) > _OTHER_DAY_HOURS
-        words = np.stack([self._word_rates, self._clues.naming, self._word_totals], axis=1)
-        names = compare_names(self._uses, self._voices, words, pairs, other_day)
+        names = compare_names(self._uses, self._voices, self._words, pairs, other_day)
         return names + np.log(self._place_ratio(*pairs))
 
     def _place_ratio(self, first: Array, second: Array) -> Array:

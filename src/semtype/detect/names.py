@@ -10,8 +10,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from semtype.arrays import Array, frozen
-from semtype.detect.clocks import UPLOAD
-from semtype.detect.outings import Outings
 from semtype.detect.sparse import entries, sigmoid
 from semtype.jit import device, kernel
 from semtype.threads import map_ranges
@@ -20,35 +18,7 @@ USED_BY = 0.5  # the share of an event's photographers who use one of its names
 _SILENT = 0.2  # the share who use none
 _OTHER_ACTS = 0.03  # the chance that another day of an event has its own names
 _OTHER_STAGE = 0.003  # and that part of one day's crowd has
-_TOGETHER_HOURS = 3.0
-_USUALLY_A_NAME = 0.15  # the share of a rare word's uses that name an event, before looking
 _CORRELATED = 0.6  # names come together, so all but the strongest count for less
-
-
-def naming_shares(outings: Outings, terms: csr_array) -> Array:
-    """For each word, the share of its uses that name an event: how much it comes in bursts."""
-    rows, words, weights = entries(terms)
-    kept = (weights > 0.3) & (outings.precision[rows] < UPLOAD)
-    hours = outings.middle - outings.middle.min()
-    rows, words, size = rows[kept], words[kept], terms.shape[1]
-    uses = np.bincount(words, minlength=size)
-    anyone = _company(np.zeros(len(outings), np.int64), hours) / len(outings)
-    expected = np.bincount(words, anyone[rows], size) * np.maximum(uses - 1, 0)
-    excess = np.bincount(words, _company(words, hours[rows]), size) - expected
-    excess = np.maximum(excess - 2 * np.sqrt(2 * expected), 0)
-    # A name's user meets about two others.
-    return np.clip((excess / 2 + 3 * _USUALLY_A_NAME) / (uses + 3), 0.002, 0.9)
-
-
-def _company(keys: Array, hours: Array) -> Array:
-    """For each item, how many others with its key are at about its time."""
-    minutes = (keys << 33) + (hours * 60).astype(np.int64)
-    order = np.argsort(minutes)
-    minutes, reach, company = minutes[order], int(_TOGETHER_HOURS * 60), np.empty(len(keys))
-    company[order] = (
-        minutes.searchsorted(minutes + reach, "right") - minutes.searchsorted(minutes - reach) - 1
-    )
-    return company
 
 
 def compare_names(
@@ -57,7 +27,7 @@ def compare_names(
     """Log ratios, from their words, that pairs of groups are one event rather than two.
 
     `uses` counts each word's users in each group. `words` has a row a word: its rate among
-    outings at events, the share of its uses that name an event, and the number of its users.
+    outings at events, and the share of its uses that name an event.
     """
     involved = np.zeros(len(voices), bool)
     involved[pairs] = True
@@ -92,8 +62,7 @@ def _log_marginal(uses: float, voices: float, log_odds: float, hit: float, miss:
 @device
 def _shared(a: float, b: float, voices_a: float, voices_b: float, words: Array, word: int) -> float:
     """The log ratio from a word that `a` of one group and `b` of the other use."""
-    # Its rate is judged without these two groups, so that a name of theirs alone is rare.
-    rate = words[word, 0] * max(1 - (a + b) / (words[word, 2] + 0.5), 1e-3)
+    rate = words[word, 0]
     prior = min(words[word, 1] * rate / USED_BY, 0.9)
     usual = min((1 - words[word, 1]) * rate, USED_BY)
     odds, hit = math.log(prior / (1 - prior)), math.log(USED_BY / usual)

@@ -86,7 +86,8 @@ def place_words(outings: Outings, labels: Array, within: Array) -> csr_array:
     others = (areas @ sizes)[within[places]] - sizes[places]
     # With few others to compare with, assume the word to be as common as in the whole collection.
     overall = outings.terms.sum(axis=0)[terms] / len(outings)
-    rate = (elsewhere + 0.2 + 20 * overall) / (others + 20)
+    assumed = np.maximum(20 - others, 2)
+    rate = (elsewhere + 0.2 + assumed * overall) / (others + assumed)
     ratio = here / (sizes[places] + 1) / rate
     gain = witnesses * (np.log(ratio) - 1 + 1 / ratio)
     kept = (ratio > 2) & (gain > _SURPRISE)

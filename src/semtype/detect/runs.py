@@ -33,7 +33,7 @@ def follow_runs(
     point_of[located] = np.arange(len(located))
     commonness = (np.bincount(tokens.ids, minlength=size) + 1) / (len(hours) + 200)
     anonymous = hours[users < 0]
-    crowd = max(len(anonymous) / _TYPICAL_PHOTOS / max(len(np.unique(anonymous // 24)), 1), 1.0)
+    crowd = max(len(anonymous) / _TYPICAL_PHOTOS / max(len(np.unique(anonymous // 24)), 1), 4.0)
     bounds = offsets_of(np.unique(series, return_counts=True)[1])
     inputs = bounds, series, hours, point_of, points_km, tokens.offsets, tokens.ids, commonness
     run = np.empty(len(hours), np.int64)
@@ -88,8 +88,10 @@ def _follow(
                 other = candidates[candidate]
                 odds = _time_odds(table, other, hours[photo], precision, 1.0 if known else crowd)
                 words = 0.8 * (unshared + table[other, _VOTES])
-                # One person's pause says more than a change of words.
-                odds += max(words, -1.2 if precision == EXACT else -2.4) if known else words
+                if known:  # one person's pause says more than a change of words
+                    odds += max(words, -1.2 if precision == EXACT else -2.4)
+                else:
+                    odds += words * (2 if table[other, _VOTES] == 0 else 1)
                 if point >= 0 and table[other, _GEOTAGS] > 0:
                     squared_km = 0.0
                     for axis in range(3):

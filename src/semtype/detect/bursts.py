@@ -1,0 +1,61 @@
+"""How much the uses of a word or a spot bunch together in time."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from semtype.arrays import Array
+from semtype.detect.clocks import UPLOAD
+from semtype.detect.outings import Outings
+from semtype.detect.sparse import entries, strongest
+
+_TOGETHER_HOURS = 3.0
+_SEASON_HOURS = 42.0  # on either side: enough for a three-day festival
+_USUALLY_A_NAME = 0.15  # the share of a rare word's uses that name an event, before looking
+_SMALL_COLLECTION = 150  # outings; so few cannot show that anything is common
+
+
+def naming_shares(outings: Outings, terms: csr_array) -> Array:
+    """For each word, the share of its uses that name an event: how much it comes in bursts."""
+    rows, words, uses = _uses(outings, terms)
+    anyone = _company(np.zeros(len(outings), np.int64), outings.middle, _TOGETHER_HOURS)
+    expected = np.bincount(words, anyone[rows], len(uses)) * np.maximum(uses - 1, 0) / len(outings)
+    met = np.bincount(words, _company(words, outings.middle[rows], _TOGETHER_HOURS), len(uses))
+    excess = np.maximum(met - expected - 2 * np.sqrt(2 * expected), 0)
+    # A name's user meets about two others.
+    return np.clip((excess / 2 + 3 * _USUALLY_A_NAME) / (uses + 3), 0.002, 0.9)
+
+
+def off_season(outings: Outings, features: csr_array) -> Array:
+    """For each column, its rate outside its busiest few days as a share of its overall rate.
+
+    That is the rate at which strangers would share it by chance. The overall rate would make a
+    festival's own name look common.
+    """
+    rows, columns, uses = _uses(outings, features)
+    company = _company(columns, outings.middle[rows], _SEASON_HOURS)
+    peak = strongest(columns, company, len(uses))
+    anyone = _company(np.zeros(len(outings), np.int64), outings.middle, _SEASON_HOURS)
+    other_uses = uses - np.append(company + 1, 0)[peak]
+    others = len(outings) - np.append(anyone[rows] + 1, 0)[peak]
+    unseen = 1 + 50 / (1 + (len(outings) / _SMALL_COLLECTION) ** 2)
+    return np.minimum((other_uses + 0.5) / (others + unseen) * len(outings) / (uses + 0.5), 1)
+
+
+def _uses(outings: Outings, features: csr_array) -> tuple[Array, Array, Array]:
+    """The rows and columns of the firm uses with a date, and each column's count of them."""
+    rows, columns, weights = entries(features)
+    kept = (weights > 0.3) & (outings.precision[rows] < UPLOAD)
+    return rows[kept], columns[kept], np.bincount(columns[kept], minlength=features.shape[1])
+
+
+def _company(keys: Array, hours: Array, reach_hours: float) -> Array:
+    """For each item, how many others with its key are within reach of its time."""
+    minutes = (keys << 34) + (hours * 60).astype(np.int64)
+    order = np.argsort(minutes)
+    minutes, reach, company = minutes[order], int(reach_hours * 60), np.empty(len(keys))
+    last, first = (
+        minutes.searchsorted(minutes + reach, "right"),
+        minutes.searchsorted(minutes - reach),
+    )
+    company[order] = last - first - 1
+    return company

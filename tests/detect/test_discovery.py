@@ -1,0 +1,142 @@
+import datetime as dt
+
+import pytest
+
+from semtype import Photos, discover, read_assignments, score, use_threads
+from semtype.synthetic.collection import make_collection
+from semtype.synthetic.world import make_world
+from tests.detect.scenes import (
+    CLUB,
+    GROUND,
+    OSLO,
+    bystanders,
+    collection,
+    groups,
+    outing,
+    shuffled,
+    synthetic,
+)  # fmt: skip
+
+OWLS = (
+    outing("a", "17 22:00", "velvetowls", CLUB)
+    + outing("b", "17 22:30", "dublin", CLUB)
+    + outing("c", "17 23:40", title="Velvet Owls, live")
+    + outing("d", "17 22:10", "velvetowls dublin")
+)
+
+
+@pytest.fixture(params=["alone", "among others"])
+def find(request):
+    others = bystanders() if request.param == "among others" else []
+    return lambda *outings: discover(collection(*outings, others))
+
+
+def test_people_are_joined_by_place_and_words_and_the_event_is_described(find):
+    found = find(OWLS, outing("tourist", "17 22:00", "oslo harbour", OSLO))
+    assert groups(found) == [list("abcd")]
+    (event,) = found.table.to_pylist()
+    assert event["label"].split()[0] == "velvetowls"
+    assert (event["lat"], event["lon"], event["photos"], event["photographers"]) == (*CLUB, 16, 4)
+    assert event["start"] == dt.datetime(2021, 9, 17, 22, 1)
+    assert event["end"] == dt.datetime(2021, 9, 18, 0, 11)
+
+
+def test_events_at_one_time_or_at_one_place_stay_apart(find):
+    across_town = [outing(f"m{n}", f"17 22:{n}0", "cork limerick", GROUND) for n in range(3)]
+    next_night = [outing(f"n{n}", f"18 22:{n}0", "tinfoxes", CLUB) for n in range(3)]
+    assert groups(find(OWLS, *across_town, *next_night)) == [
+        list("abcd"), ["m0", "m1", "m2"], ["n0", "n1", "n2"],
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize("people", [3, 40])
+def test_a_three_day_festival_with_new_acts_each_day_is_one_event(people):
+    acts = ["tinfoxes", "velvetowls", "quietones"]
+    crowd = [
+        outing(f"p{day}x{n}", f"0{3 + day} {12 + n * 3 % 10}:00", f"feile {act * (n % 2)}", GROUND)
+        for day, act in enumerate(acts)
+        for n in range(people)
+    ]
+    assert [len(names) for names in groups(discover(collection(*crowd, bystanders())))] == [
+        3 * people
+    ]
+
+
+def test_walks_are_no_events_but_all_puts_every_photo_somewhere():
+    photos = collection(bystanders(), outing("undated", None, "cat"))
+    assert len(discover(photos)) == 0
+    everything = discover(photos, all_photos=True)
+    assert sorted(everything.photo_rows) == list(range(len(photos)))
+    assert not any(everything.table["is_event"].to_pylist())
+    assert everything.counts["photos with no usable date"] == 4
+
+
+def test_a_landmarks_daily_visitors_are_no_event():
+    visitors = [
+        outing(f"v{n}", f"{1 + n % 30:02} {9 + n * 7 % 11:02}:00", "spire dublin", GROUND)
+        for n in range(900)
+    ]
+    assert groups(discover(collection(OWLS, *visitors, bystanders()))) == [list("abcd")]
+
+
+def test_photos_from_a_reset_clock_join_those_uploaded_with_them():
+    sent = {"user": "runner", "uploaded": "2021-09-20 10:00"}
+    photos = collection(
+        outing("right", "19 09:00", "citymarathon finish", **sent),
+        outing("reset", "2000-01-01 00:03", "citymarathon finish", **sent),
+        outing("cat", "2000-01-01 05:00", "kitten sofa", **sent),
+    )
+    assert groups(discover(photos, all_photos=True)) == [["cat"], ["reset", "right"]]
+
+
+@pytest.mark.parametrize(
+    "columns", [["taken"], ["taken", "tags"], ["uploaded", "user", "lat", "lon"]]
+)
+@pytest.mark.parametrize("count", [0, 1, 16])
+def test_sparse_inputs_behave(columns, count):
+    table = collection(OWLS).table
+    table = table.drop_columns("uploaded").append_column("uploaded", table["taken"])
+    photos = Photos(table.select(["photo_id", *columns]).slice(0, count))
+    assert len(discover(photos, all_photos=True).assignments) == count
+    assert len(discover(photos).assignments) <= count
+
+
+def test_neither_the_order_of_rows_nor_threads_matter():
+    expected = discover(synthetic().photos, all_photos=True)
+    with use_threads(1):
+        found = discover(shuffled(synthetic().photos), all_photos=True)
+    assert found.assignments.equals(expected.assignments)
+    assert found.table.equals(expected.table)
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [{}, {"users": False}, {"geotag_share": 0}, {"times": False}, {"script": "han"}],
+    ids=str,
+)
+def test_synthetic_collections(variant):
+    made = synthetic(**variant)
+    found = score(discover(made.photos).assignments, made.all_events).clustering
+    assert found.precision > 0.75
+    assert found.f > 0.7
+
+
+def test_a_crowded_city_does_not_run_together():
+    world = make_world(42, cities=1, spots=2000, words=50_000)
+    made = make_collection(world, 200_000, event_share=0.05)
+    assert score(discover(made.photos).assignments, made.all_events).clustering.precision > 0.85
+
+
+def test_the_simulated_challenge(data):
+    photos = data / "challenge" / "photos.csv.gz"
+    truth = read_assignments(data / "challenge" / "truth-all-events.csv")
+    everything = score(discover(photos, all_photos=True).assignments, truth).clustering
+    assert everything.bcubed_f >= 0.91
+    assert everything.nmi >= 0.96
+    assert score(discover(photos).assignments, truth).clustering.f >= 0.8
+
+
+def test_real_photos_with_wrong_clocks_are_grouped_better_than_by_user(data):
+    found = discover(data / "flickr" / "sed2013-photos.xml", all_photos=True)
+    truth = read_assignments(data / "flickr" / "sed2013-truth.csv")
+    assert score(found.assignments, truth).clustering.bcubed_f > 0.88
