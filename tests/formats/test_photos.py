@@ -277,10 +277,13 @@ def test_swapped_coordinates_are_refused_until_the_columns_are_named(file):
         read_photos({"x": [139.7], "y": [35.7]}, column_names={"lat": "x", "lon": "y"})
 
 
-def test_valid_coordinates_that_look_swapped_are_read_with_a_note():
-    photos = read_photos({"lat": [-73.98, -74.0], "lon": [40.75, 40.7]})
+def test_a_swap_that_lands_in_antarctica_is_refused_until_confirmed():
+    new_york = {"lat": [-73.98, -74.0], "lon": [40.75, 40.7]}
+    with pytest.raises(InputError, match=r"Antarctica.*--column lat=lon --column lon=lat"):
+        read_photos(new_york)
+    photos = read_photos(new_york, column_names={"lat": "lat"})
     assert photos.values("lat").tolist() == [-73.98, -74.0]
-    assert "--column lat=lon --column lon=lat" in photos.readings[0].notes[0]
+    assert len(read_photos({"lat": [-77.85, -90.0, -64.8], "lon": [166.67, 0.0, -63.5]})) == 3
 
 
 @pytest.mark.parametrize(

@@ -135,7 +135,7 @@ def photos(
             days = start.date(), end.date()
             fetched = fetch_area_photos(_corners(box), *days, min_accuracy=min_accuracy, **job)
         else:
-            listed = read_events(events, options=reading)
+            listed = read_events(events, columns=["photo_id"], options=reading)
             say_readings(listed.readings)
             tag = None if machine_tag == "none" else machine_tag
             fetched = fetch_event_photos(listed, machine_tag=tag, **job)

@@ -29,21 +29,22 @@ def checked_places(
     return pa.array(north, mask=~valid), pa.array(east, mask=~valid)
 
 
-def check_order(tally: Counter[str], lat_column: str, lon_column: str, *, told: bool) -> list[str]:
-    """Refuse columns that are valid mostly the other way round; note those that merely look odd.
+def check_order(tally: Counter[str], lat_column: str, lon_column: str, *, told: bool) -> None:
+    """Refuse columns that make sense mostly the other way round.
 
     A quarter of the world's photos lie beyond 90 degrees of longitude, and so show a swap. A few
     wild values do not. `told` says that the user had to name the columns.
     """
     swapped, valid = tally["only swapped"], tally["valid"]
-    remedy = f"give --column lat={lon_column} --column lon={lat_column}"
     if swapped > tally["only as given"] and (swapped > valid or swapped >= max(20, valid / 10)):
-        raise InputError(
-            f"latitude and longitude look swapped: {swapped:,} values of {lat_column!r} are "
-            f"beyond 90 degrees. If so, {remedy}."
-            + f" If not, give --column lat={lat_column} to drop those places."
-            * (not told)
-        )
-    if tally["antarctic"] > 0.9 * valid:  # as New York's photos are, when swapped
-        return [f"these places lie in Antarctica; if latitude and longitude are swapped, {remedy}"]
-    return []
+        sign, outcome = f"{swapped:,} values of {lat_column!r} are beyond 90 degrees", "drop"
+    elif tally["antarctic"] > max(0.9 * valid, 1) and not told:  # as New York is, when swapped
+        sign, outcome = f"{tally['antarctic']:,} places lie in Antarctica", "keep"
+    else:
+        return
+    raise InputError(
+        f"latitude and longitude look swapped: {sign}. "
+        f"If so, give --column lat={lon_column} --column lon={lat_column}."
+        + f" If not, give --column lat={lat_column} to {outcome} those places."
+        * (not told)
+    )

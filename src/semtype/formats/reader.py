@@ -233,7 +233,7 @@ class _SheetReader:
         confirmed = "lat" in self.told and is_name_for("lat", self.told["lat"])
         if places and not confirmed:
             lat, lon = self.reading.columns["lat"], self.reading.columns["lon"]
-            self.reading.notes += check_order(places, lat, lon, told="lat" in self.told)
+            check_order(places, lat, lon, told="lat" in self.told)
         if self.reading.counts[SKIPPED] and (path := self.options.bad_rows_file):
             columns = zip(*self.options.bad_rows, strict=True)
             write_table(pa.table(dict(zip(BadRow._fields, columns, strict=True))), path)
