@@ -112,6 +112,7 @@ def index_rows(workload: Workload) -> Iterator[Row]:
 
     part = min(count, _USUAL_INDEX_ROWS)
     _, usual = compare(part, "pandas", runs=1)
+    _, plain = compare(count, "polars Categorical", runs=1)
     ours, tuned = compare(count, "polars", runs=3)
     read, written = text.stat().st_size, output.stat().st_size
     text.unlink()
@@ -120,7 +121,7 @@ def index_rows(workload: Workload) -> Iterator[Row]:
         f"`semtype index`, whole process, {count:,} synthetic rows of TSV",
         ours,
         tuned=[tuned],
-        usual=[usual.scaled_from(part / count)],
+        usual=[plain, usual.scaled_from(part / count)],
         target=3,
         agreement="equal numbers of photos, distinct tags and tags kept",
         traffic_s=workload.bandwidth.seconds(memory=2 * read, written=written),

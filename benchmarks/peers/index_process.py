@@ -2,7 +2,7 @@
 
 Each writes the numbers of photos, distinct tags and tags in all that it kept.
 
-    python -m benchmarks.peers.index_process polars|pandas TSV COUNTS
+    python -m benchmarks.peers.index_process LIBRARY TSV COUNTS
 """
 
 import json
@@ -38,6 +38,24 @@ def with_polars(path: str) -> list[int]:
     return [len(photos), len(vocabulary), len(coded)]
 
 
+def with_categorical(path: str) -> list[int]:
+    """polars as its manual would have it, with exact tags where `with_polars` trusts hashes."""
+    import polars as pl
+
+    tags = pl.col("tags").str.split(",").cast(pl.List(pl.Categorical)).to_physical()
+    photos = (
+        pl.scan_csv(path, separator="\t", quote_char=None, schema_overrides={"photo_id": pl.String})
+        .select(COLUMNS)
+        .drop_nulls()
+        .filter(pl.col("accuracy") >= 15)
+        .with_columns(tags.list.unique().list.sort())
+        .unique(["user", "tags"])
+        .collect()
+    )
+    coded = photos.select(pl.col("tags").explode())["tags"]
+    return [len(photos), coded.n_unique(), len(coded)]
+
+
 def with_pandas(path: str) -> list[int]:
     import pandas as pd
     from sklearn.feature_extraction.text import CountVectorizer
@@ -52,5 +70,7 @@ def with_pandas(path: str) -> list[int]:
 
 if __name__ == "__main__":
     library, source, counts = sys.argv[1:]
-    clean = {"polars": with_polars, "pandas": with_pandas}[library]
+    clean = {"polars": with_polars, "polars Categorical": with_categorical, "pandas": with_pandas}[
+        library
+    ]
     Path(counts).write_text(json.dumps(clean(source)))

@@ -107,6 +107,21 @@ def multiply_add(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
+def equal_bytes(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
+    """`equal_bytes(bytes, index, value)`: a bit for each of 32 bytes, set where it is `value`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        byte, lanes = ir.IntType(8), ir.VectorType(ir.IntType(32), 32)
+        pointer = _pointer(context, builder, signature, arguments, (0, 1))
+        block = builder.load(_block(builder, pointer, byte, 32), align=1)
+        one = builder.insert_element(block, builder.trunc(arguments[2], byte), ir.IntType(32)(0))
+        equal = builder.icmp_unsigned("==", block, builder.shuffle_vector(one, one, lanes(None)))
+        return builder.zext(builder.bitcast(equal, ir.IntType(32)), ir.IntType(64))
+
+    return types.uint64(array, index, types.int64), generate
+
+
+@intrinsic
 def load_uint64(typing_context: Any, array: Any, index: Any) -> Any:
     """`load_uint64(bytes, index)`: the eight bytes from `index` on, at any alignment."""
 

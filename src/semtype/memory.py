@@ -11,6 +11,7 @@ from semtype.arrays import Array
 
 # A container's or a batch job's limit, under control groups 2 and 1.
 _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
+_LARGE_BYTES = 1 << 28
 
 
 @cache
@@ -40,7 +41,8 @@ class Growing:
         """Add values. `expected`, a guess at the final length, saves copies on the way there."""
         end = self._size + values.size
         if end > len(self._room):
-            room = np.empty(max(expected, 2 * end) if expected else 4 * end, self._room.dtype)
+            unguided = max(4 * end, min(64 * end, _LARGE_BYTES // self._room.itemsize))
+            room = np.empty(max(expected, 2 * end) if expected else unguided, self._room.dtype)
             room[: self._size] = self._room[: self._size]
             self._room = room
         self._room[self._size : end] = values.ravel()

@@ -55,7 +55,7 @@ def test_an_install_with_nowhere_to_cache_works(tmp_path):
         (folder / "__pycache__").touch()  # a file in the folder's place stops root too
     script = (
         "import pyarrow, semtype.text.vocabulary as v;"
-        "print(v.__file__, v.sort_order(pyarrow.array(['b', 'a'])))"
+        "print(v.__file__, v.sorted_ranks(pyarrow.array(['b', 'a']))[0])"
     )
     nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], os.devnull)
     result = run(sys.executable, "-c", script, PYTHONPATH=str(tmp_path), **nowhere)

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from semtype.arrays import TEXT
-from semtype.text.vocabulary import Interner, encode, hashes, lookup
+from semtype.text.vocabulary import Interner, encode, hashes, lookup, sorted_ranks
+from semtype.threads import use_threads
 
 STRINGS = st.lists(st.none() | st.text("a\0é", max_size=20), max_size=60)
 
@@ -16,6 +17,15 @@ def test_encode_matches_a_sorted_set(strings):
     assert distinct.to_pylist() == expected
     assert ids.tolist() == [-1 if s is None else expected.index(s) for s in strings]
     assert lookup(pa.array(strings, TEXT), distinct).tolist() == ids.tolist()
+
+
+def test_sorting_in_shares_matches_python():
+    numbers = np.random.default_rng(1).zipf(1.1, 300_000)
+    strings = [None if n == 2 else f"{n % 977}é{n}" * (n > 1) for n in numbers.tolist()]
+    with use_threads(3):
+        ranks, distinct = sorted_ranks(pa.array(strings, TEXT))
+    assert distinct.to_pylist() == sorted(set(strings) - {None})
+    assert distinct.take(pa.array(ranks, mask=ranks < 0)).to_pylist() == strings
 
 
 def test_ids_survive_growth():

@@ -79,6 +79,7 @@ def main() -> None:
             status[0] = exit.code
 
     sys.meta_path.insert(0, _WithoutPandas())
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # reuse what NumPy has freed
     gc.set_threshold(200_000)  # importing Numba makes many objects and no garbage
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)

@@ -12,6 +12,7 @@ from semtype.errors import InputError
 from semtype.formats.photos import PhotoStream
 from semtype.geo.sphere import unit_vectors
 from semtype.geo.tree import MAX_POINTS, fixed_point
+from semtype.intrinsics import element, put
 from semtype.jit import kernel
 from semtype.memory import Growing
 from semtype.tables import Photos
@@ -65,23 +66,22 @@ def _collect(stream: PhotoStream, min_accuracy: float) -> tuple[dict[str, Any], 
         "tag_offsets": Growing(np.int64, 0),
         "tags": Growing(np.int32),
     }
-    interner, interning, appending = Interner(1 << 16), Lock(), Lock()
+    interner, interning, tally = Interner(1 << 16), Lock(), np.zeros(4, np.int64)
 
-    def add(photos: Photos) -> Array:
-        """Batches join in whatever order they are ready, since nothing stored depends on it."""
-        batch, tag_spans, tally = _well_placed(photos, min_accuracy)
-        with interning:
+    def prepare(photos: Photos) -> tuple[dict[str, Array], Array]:
+        batch, tag_spans, counts = _well_placed(photos, min_accuracy)
+        with interning:  # in any order, since the tags are numbered again once sorted
             batch["tags"] = interner.add_spans(*tag_spans)
-        with appending:
-            batch["id_offsets"] += len(columns["ids"])
-            batch["tag_offsets"] += len(columns["tags"])
-            for name, values in batch.items():
-                columns[name].append(values)
-            if len(columns["keys"]) > MAX_POINTS:
-                raise InputError(f"A corpus holds at most {MAX_POINTS:,} photos.")
-        return tally
+        return batch, counts
 
-    tally = sum(stream.map(add), np.zeros(4, np.int64))
+    for batch, counts in stream.map(prepare):
+        batch["id_offsets"] += len(columns["ids"])
+        batch["tag_offsets"] += len(columns["tags"])
+        for name, values in batch.items():
+            columns[name].append(values)
+        tally += counts
+        if len(columns["keys"]) > MAX_POINTS:
+            raise InputError(f"A corpus holds at most {MAX_POINTS:,} photos.")
     arrays = {name: column.finish() for name, column in columns.items()}
     return {
         **arrays,
@@ -107,8 +107,9 @@ def _well_placed(
     tag_counts, (tag_offsets, tag_bytes) = np.diff(list_offsets), text_buffers(tags)
     starts, ends = tag_offsets[:-1], tag_offsets[1:]
     if not good.all():
-        of_good = np.repeat(good, tag_counts)
-        starts, ends, tag_counts = starts[of_good], ends[of_good], tag_counts[good]
+        tag_counts = tag_counts[good]
+        starts, ends = np.empty((2, tag_counts.sum()), np.int64)
+        _spans_of_rows(list_offsets, tag_offsets, good, starts, ends)
         lat, lon, ids, user_hashes = lat[good], lon[good], ids.filter(good), user_hashes[good]
 
     points, keys = fixed_point(unit_vectors(lat, lon)), hashes(ids)
@@ -123,6 +124,19 @@ def _well_placed(
         "tag_offsets": tag_counts.cumsum(),
     }
     return columns, (tag_bytes, starts, ends), np.array(tally)
+
+
+@kernel
+def _spans_of_rows(lists: Array, offsets: Array, wanted: Array, starts: Array, ends: Array) -> None:
+    """Where the strings of the wanted lists lie, copied a run of such lists at a time."""
+    filled = first = 0
+    for row in range(len(wanted) + 1):
+        if row == len(wanted) or not wanted[row]:
+            for string in range(lists[first], lists[row]):
+                put(starts, filled, element(offsets, string))
+                put(ends, filled, element(offsets, string + 1))
+                filled += 1
+            first = row + 1
 
 
 @kernel

@@ -6,7 +6,7 @@ from semtype.arrays import Array, frozen
 from semtype.intrinsics import element, prefetch, put
 from semtype.jit import kernel
 from semtype.text.vocabulary import mix
-from semtype.threads import map_ranges
+from semtype.threads import map_ranges, thread_count
 
 _ROWS_A_CHUNK = 1 << 16
 
@@ -65,22 +65,29 @@ def first_of_each_set(users: Array, set_hashes: Array, keys: Array) -> Array:
 
     Sets are compared by a 64-bit hash. Photos of an unknown user (hash 0) repeat nothing.
     """
-    row_bits = np.uint64(len(users).bit_length())
-    first, packed = np.ones(len(users), bool), np.empty(len(users), np.uint64)
-    photos = frozen(users), frozen(set_hashes)
-    packed = packed[: _pack(*photos, row_bits, packed)]
-    packed.sort()
-    _mark_repeats(packed, row_bits, *photos, frozen(keys), first)
+    row_bits, shares = np.uint64(len(users).bit_length()), thread_count()
+    first, photos = np.ones(len(users), bool), (frozen(users), frozen(set_hashes))
+
+    def mark(share: int, _: int) -> None:
+        packed = np.empty(len(users) + 1, np.uint64)
+        packed = packed[: _pack(*photos, share, shares, row_bits, packed)]
+        packed.sort()
+        _mark_repeats(packed, row_bits, *photos, frozen(keys), first)
+
+    map_ranges(mark, shares, 1, "Finding repeats")
     return first
 
 
 @kernel
-def _pack(users: Array, set_hashes: Array, row_bits: np.uint64, packed: Array) -> int:
-    """Put each row under the leading bits of its hash, since plain integers sort fastest."""
+def _pack(
+    users: Array, set_hashes: Array, share: int, shares: int, row_bits: np.uint64, packed: Array
+) -> int:
+    """Put a share of the rows under the leading bits of their hashes: integers sort fastest."""
     filled = 0
     for row in range(len(users)):
-        packed[filled] = mix(users[row] + set_hashes[row]) >> row_bits << row_bits | np.uint64(row)
-        filled += users[row] != 0
+        key = mix(users[row] + set_hashes[row])
+        put(packed, filled, key >> row_bits << row_bits | np.uint64(row))
+        filled += (users[row] != 0) & (np.int64(key >> np.uint64(48)) * shares >> 16 == share)
     return filled
 
 

@@ -21,6 +21,7 @@ _DEGREES = (
 )
 _HTML_TAG = r" *(?:</?[a-zA-Z][a-zA-Z0-9]*(?:\s[^<>]*)?/?> *)+"
 _ENTITIES = {"&quot;": '"', "&lt;": "<", "&gt;": ">", "&#39;": "'", "&nbsp;": "\xa0"}
+_MAY_BE_SPECIAL = np.isin(np.arange(256), [ord(text[0]) for text in (*NO_VALUE, "'")])
 
 
 @dataclass
@@ -59,7 +60,10 @@ def holds(cells: pa.Array, character: str) -> bool:
 
 def as_written(cells: pa.Array, findings: Findings) -> pa.Array:
     """A spreadsheet's text cells: NA and its like are null, and escaped formulas are restored."""
-    lengths = np.diff(text_buffers(cells)[0])
+    offsets, data = text_buffers(cells)
+    if not len(data) or not _MAY_BE_SPECIAL.take(data.take(offsets[:-1], mode="clip")).any():
+        return cells
+    lengths = np.diff(offsets)
     short = np.flatnonzero((lengths > 1) & (lengths < 5))
     if len(short):
         absent = np.zeros(len(cells), bool)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from semtype.arrays import TEXT, list_array, list_parts, offsets_of, row_of_each, text_buffers
 from semtype.formats.cells import Findings, holds, is_text, mask_of, to_id, trimmed
-from semtype.formats.scanning import split_cells
+from semtype.formats.scanning import cells_with, split_cells
 
 SEPARATORS = "|;,"  # a tie goes to the first, the least likely to be part of a name
 _SPACES_A_STRAY_SEPARATOR = 50
@@ -26,8 +26,9 @@ def separator_evidence(cells: pa.Array) -> Counter[str]:
     """For each possible separator, how many cells hold it."""
     if not is_text(cells.type):
         return Counter()
-    marks = [mark for mark in SEPARATORS + " " if holds(cells, mark)]
-    return Counter({mark: pc.match_substring(cells, mark).true_count for mark in marks})
+    return +Counter(
+        {mark: cells_with(*text_buffers(cells), ord(mark)) for mark in SEPARATORS + " "}
+    )
 
 
 def prevailing_separator(evidence: Counter[str], *, spaces: bool) -> str:

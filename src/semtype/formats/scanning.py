@@ -1,4 +1,4 @@
-"""Kernels that cut bytes into rows, cells and list items, eight bytes a step.
+"""Kernels that cut bytes into rows, cells and list items, 32 bytes a step.
 
 Arrow's CSV reader is not used because it swallows the rows between two stray quotes, cannot
 give line numbers, and stops at padded quotes and long rows.
@@ -10,12 +10,11 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from semtype.arrays import TEXT, Array, frozen
 from semtype.formats.limits import CELL_BYTES
-from semtype.intrinsics import copy_block, element, load_uint64, put
+from semtype.intrinsics import copy_block, element, equal_bytes, put
 from semtype.jit import device, kernel
 
 # Typed, since Numba compiles a step anew for each literal that it is called with.
 _TAB, _LF, _CR, _SPACE, _QUOTE = np.array([9, 10, 13, 32, 34], np.int64)
-_ONES, _HIGH_BITS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
 
 NO_QUOTES, LOOSE_QUOTES, STRICT_QUOTES = 0, 1, 2  # YFCC100M; TSV; CSV
 UNCLOSED_QUOTE = -1  # in place of a row's number of cells
@@ -24,26 +23,25 @@ _SWALLOWED_CELLS = 6  # quoted text with fewer can look like rows of CSV by chan
 
 
 @device
+def _marks(data: Array, at: int, byte: int) -> np.uint64:
+    """`equal_bytes`, also at the end of the data."""
+    if at + 32 <= len(data):
+        return equal_bytes(data, at, byte)
+    marks = np.uint64(0)
+    for step in range(len(data) - at):
+        marks |= np.uint64(element(data, at + step) == byte) << np.uint64(step)
+    return marks
+
+
+@device
 def _find(data: Array, at: int, stop: int, first: int, second: int, third: int) -> int:
     """The first position from `at` on of one of three bytes, or `stop`."""
-    while at < stop and at + 8 <= len(data):
-        word = load_uint64(data, at)
-        a = word ^ (_ONES * np.uint64(first))
-        b = word ^ (_ONES * np.uint64(second))
-        c = word ^ (_ONES * np.uint64(third))
-        hits = (((a - _ONES) & ~a) | ((b - _ONES) & ~b) | ((c - _ONES) & ~c)) & _HIGH_BITS
+    while at < stop:
+        hits = _marks(data, at, first) | _marks(data, at, second) | _marks(data, at, third)
         if hits:
-            at += trailing_zeros(hits) >> 3
-            return at if at < stop else stop
-        at += 8
-    while (
-        at < stop
-        and element(data, at) != first
-        and element(data, at) != second
-        and element(data, at) != third
-    ):
-        at += 1
-    return at if at < stop else stop
+            return min(at + np.int64(trailing_zeros(hits)), stop)
+        at += 32
+    return stop
 
 
 @device
@@ -214,17 +212,35 @@ def _split(
     offsets: Array, data: Array, separator: int, lists: Array, items: Array, text: Array
 ) -> None:
     count = size = lists[0] = items[0] = 0
+    block, marks = offsets[0] - 32, np.uint64(0)  # a bit for each separator left in the block
     for row in range(len(offsets) - 1):
-        at, stop = offsets[row], offsets[row + 1]
+        at, stop = element(offsets, row), element(offsets, row + 1)
         while at < stop:
-            end = _find(data, at, stop, separator, separator, separator)
+            while not marks and block + 32 < stop:
+                block += 32
+                marks = _marks(data, block, separator)
+            end = min(block + np.int64(trailing_zeros(marks)), stop) if marks else stop
+            marks &= marks - np.uint64(end < stop)
             first, last = _trim(data, at, end)
             if last > first:
                 size = _copy(data, first, last, text, size)
                 count += 1
                 put(items, count, size)
             at = end + 1
-        lists[row + 1] = count
+        put(lists, row + 1, count)
+
+
+@kernel
+def cells_with(offsets: Array, data: Array, byte: int) -> int:
+    """How many cells hold a byte."""
+    count = row = 0
+    at = _find(data, offsets[0], offsets[-1], byte, byte, byte)
+    while at < offsets[-1]:
+        while element(offsets, row) <= at:
+            row += 1
+        count += 1
+        at = _find(data, element(offsets, row), offsets[-1], byte, byte, byte)
+    return count
 
 
 def scratch(count: int, dtype: type) -> Array:

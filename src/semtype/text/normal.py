@@ -9,8 +9,10 @@ import pyarrow.compute as pc
 
 from semtype.arrays import TEXT, Array, frozen, text_array, text_buffers
 from semtype.jit import kernel
+from semtype.threads import map_ranges
 
 _MACHINE_TAG = r"""^\s*["'(\[]?[A-Za-z]\w*:[A-Za-z]\w*="""
+_STRINGS_A_CHUNK = 1 << 17
 _ALPHABETS = r"\p{Latin}\p{Greek}\p{Cyrillic}"
 # Joiners, soft hyphens, direction marks and variation selectors change only how a word looks.
 _INVISIBLE = r"[\x{AD}\x{200C}-\x{200F}\x{202A}-\x{202E}\x{2060}\x{FE00}-\x{FE0F}\x{FEFF}]"
@@ -87,6 +89,12 @@ def folded(strings: pa.Array, gap: str) -> pa.Array:
 
     Machine tags, which name the answer, and strings of which nothing is left become null.
     """
+
+    if len(strings) > _STRINGS_A_CHUNK:
+        parts = map_ranges(
+            lambda a, b: folded(strings[a:b], gap), len(strings), _STRINGS_A_CHUNK, "Folding case"
+        )
+        return pa.concat_arrays(parts)
 
     def fold(special: pa.Array) -> pa.Array:
         # Symbols go before NFKC too, which would otherwise spell ™ out as letters.

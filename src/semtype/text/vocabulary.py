@@ -1,5 +1,7 @@
 """Strings to integer ids, by a hash table over their UTF-8 bytes."""
 
+from itertools import pairwise
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -7,13 +9,13 @@ import pyarrow.compute as pc
 from semtype.arrays import TEXT, Array, frozen, text_array, text_buffers, unchunked
 from semtype.intrinsics import element, load_uint64, prefetch, put
 from semtype.jit import device, kernel
-from semtype.threads import map_ranges
+from semtype.threads import ordered_map, thread_count
 
 _INLINE_BYTES = 11  # strings this short live in their slot, so finding one is one cache miss
 _LONG = np.uint64(255 << 56)
 _ID_BITS = np.uint64(0xFFFFFFFF)
 _FIRST_BYTES = np.array([256**count - 1 for count in range(9)], np.uint64)
-_PREFETCH_BLOCK = 256
+_AHEAD = 128
 
 
 @device
@@ -52,6 +54,14 @@ def _equal(data: Array, start: int, end: int, other: Array, begin: int, stop: in
     return same
 
 
+@device
+def _key(data: Array, start: int, end: int) -> tuple[np.uint64, np.uint64]:
+    if end - start > _INLINE_BYTES:
+        return _hash(data, start, end), _LONG
+    rest = _eight_bytes(data, start + 8, end) << np.uint64(32)
+    return _eight_bytes(data, start, end), rest | np.uint64(end - start + 1) << np.uint64(56)
+
+
 @kernel
 def _intern(
     data: Array, starts: Array, ends: Array, slots: Array, offsets: Array, text: Array,
@@ -62,48 +72,41 @@ def _intern(
     A slot is two words: the string's first bytes (or its hash, if long), then three more bytes,
     its length and its id.
     """
-    heads = np.empty(_PREFETCH_BLOCK, np.uint64)
-    tails = np.empty(_PREFETCH_BLOCK, np.uint64)
-    homes = np.empty(_PREFETCH_BLOCK, np.int64)
+    ring = np.empty(4 * _AHEAD, np.uint64)  # keys whose slots are on their way from memory
     mask = len(slots) - 2
-    for block in range(0, len(starts), _PREFETCH_BLOCK):
-        count = min(_PREFETCH_BLOCK, len(starts) - block)
-        for i in range(count):
-            start, end = element(starts, block + i), element(ends, block + i)
-            head = _eight_bytes(data, start, end)
-            tail = _eight_bytes(data, start + 8, end) << np.uint64(32)
-            tail |= np.uint64(end - start + 1) << np.uint64(56)
-            if end - start > _INLINE_BYTES:
-                head, tail = _hash(data, start, end), _LONG
-            home = np.int64(mix(head + tail * np.uint64(0x9E3779B1))) & mask
+    for span in range(-_AHEAD, len(starts)):
+        at = 4 * (span % _AHEAD)
+        head, tail, slot = element(ring, at), element(ring, at + 1), np.int64(element(ring, at + 2))
+        if span + _AHEAD < len(starts):
+            key = _key(data, element(starts, span + _AHEAD), element(ends, span + _AHEAD))
+            home = np.int64(mix(key[0] + key[1] * np.uint64(0x9E3779B1))) & mask
             prefetch(slots, home)
-            put(heads, i, head)
-            put(tails, i, tail)
-            put(homes, i, home)
-        for i in range(count):
-            head, tail, slot = element(heads, i), element(tails, i), element(homes, i)
-            start, end = element(starts, block + i), element(ends, block + i)
+            put(ring, at, key[0])
+            put(ring, at + 1, key[1])
+            put(ring, at + 2, home)
+        if span < 0:
+            continue
+        start, end, entry = element(starts, span), element(ends, span), element(slots, slot + 1)
+        while entry != 0:
+            if (element(slots, slot) == head) & (entry & ~_ID_BITS == tail):
+                known = np.int64(entry & _ID_BITS)
+                if tail != _LONG or _equal(
+                    data, start, end, text, offsets[known], offsets[known + 1]
+                ):
+                    break
+            slot = (slot + 2) & mask
             entry = element(slots, slot + 1)
-            while entry != 0:
-                if (element(slots, slot) == head) & (entry & ~_ID_BITS == tail):
-                    known = np.int64(entry & _ID_BITS)
-                    if tail != _LONG or _equal(
-                        data, start, end, text, offsets[known], offsets[known + 1]
-                    ):
-                        break
-                slot = (slot + 2) & mask
-                entry = element(slots, slot + 1)
-            if entry == 0:
-                used = offsets[size]
-                if size + 1 == len(offsets) or used + end - start > len(text):
-                    return block + i, size
-                for byte in range(end - start):
-                    put(text, used + byte, element(data, start + byte))
-                entry = tail | np.uint64(size)
-                slots[slot], slots[slot + 1] = head, entry
-                size += 1
-                offsets[size] = used + end - start
-            put(ids, block + i, entry & _ID_BITS)
+        if entry == 0:
+            used = offsets[size]
+            if size + 1 == len(offsets) or used + end - start > len(text):
+                return span, size
+            for byte in range(end - start):
+                put(text, used + byte, element(data, start + byte))
+            entry = tail | np.uint64(size)
+            slots[slot], slots[slot + 1] = head, entry
+            size += 1
+            offsets[size] = used + end - start
+        put(ids, span, entry & _ID_BITS)
     return len(starts), size
 
 
@@ -171,33 +174,33 @@ def hashes(strings: pa.Array) -> Array:
     return keys
 
 
-def sort_order(strings: pa.Array) -> Array:
-    """The positions that put strings in code point order.
+def sorted_ranks(strings: pa.Array) -> tuple[Array, pa.Array]:
+    """`encode` by sorting alone, which is quicker for strings that are nearly all distinct.
 
     Sorting their first eight bytes as integers leaves few for the much slower string sort.
     """
     prefixes = np.empty(len(strings), np.uint64)
     _keys(*text_buffers(strings), False, prefixes)
-    order = np.argsort(prefixes.byteswap(inplace=True))
-    repeats = np.flatnonzero(np.diff(prefixes[order]) == 0)
-    tied = np.zeros(len(strings), bool)
-    tied[repeats] = tied[repeats + 1] = True
-    rows = order[tied]
-    order[tied] = rows[pc.sort_indices(strings.take(rows)).to_numpy()]
-    return order
+    valid = strings.is_valid().to_numpy(zero_copy_only=False)
+    sample = np.sort(prefixes.byteswap(inplace=True)[::1024]).tolist()
+    shares = min(thread_count(), 1 + len(sample) // 64)
+    cuts = [0, *(sample[len(sample) * n // shares] for n in range(1, shares)), 2**64 - 1]
 
+    def sort_share(span: tuple[int, int]) -> tuple[Array, Array, pa.Array]:
+        rows = np.flatnonzero(valid & (prefixes >= span[0]) & (prefixes < span[1]))
+        rows = rows[np.argsort(prefixes[rows])]
+        repeats, tied = np.flatnonzero(np.diff(prefixes[rows]) == 0), np.zeros(len(rows), bool)
+        tied[repeats] = tied[repeats + 1] = True
+        rows[tied] = rows[tied][pc.sort_indices(strings.take(rows[tied])).to_numpy()]
+        ordered, new = strings.take(rows), np.ones(len(rows), bool)
+        new[1:] = pc.not_equal(ordered[1:], ordered[:-1]).to_numpy(zero_copy_only=False)
+        return rows, np.cumsum(new, dtype=np.int32), ordered if new.all() else ordered.filter(new)
 
-def sorted_ranks(strings: pa.Array) -> tuple[Array, pa.Array]:
-    """`encode` by sorting alone, which is quicker for strings that are nearly all distinct."""
-    order = sort_order(strings)
-    if strings.null_count:
-        order = order[strings.is_valid().to_numpy(zero_copy_only=False)[order]]
-    parts = map_ranges(lambda a, b: strings.take(order[a:b]), len(order), 1 << 18, "Sorting words")
-    ordered, new = pa.concat_arrays([strings[:0], *parts]), np.ones(len(order), bool)
-    new[1:] = pc.not_equal(ordered[1:], ordered[:-1]).to_numpy(zero_copy_only=False)
-    ranks = np.full(len(strings), -1, np.int32)
-    ranks[order] = np.cumsum(new, dtype=np.int32) - 1
-    return ranks, ordered if new.all() else ordered.filter(new)
+    ranks, parts = np.full(len(strings), -1, np.int32), [strings[:0]]
+    for rows, places, distinct in ordered_map(sort_share, pairwise(cuts)):
+        ranks[rows] = places + (sum(map(len, parts)) - 1)
+        parts.append(distinct)
+    return ranks, pa.concat_arrays(parts)
 
 
 def encode(strings: pa.Array | pa.ChunkedArray) -> tuple[Array, pa.Array]:
