@@ -104,6 +104,16 @@ def test_a_three_day_festival_is_one_event(preset):
     assert groups(found) == [[f"d{n}" for n in range(6)]]
 
 
+@pytest.mark.parametrize("at", [GROUND, None])
+def test_a_crowd_that_outnumbers_everyone_else_is_found(at):
+    fans = [
+        outing(f"f{n}", f"12 12:{n % 60:02}", "crokepark cork", at, photos=1) for n in range(3000)
+    ]
+    assert detect_events(collection(*fans, bystanders()), QUERY).table["photos"].to_pylist() == [
+        3000
+    ]
+
+
 def test_names_are_found_inside_text_without_spaces():
     venue = Venue("東京ドーム", "野球", city="東京")
     query = Query(None, None, (Topic("野球", ("観戦",)),), (venue,))

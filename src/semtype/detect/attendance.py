@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from semtype import progress
 from semtype.arrays import Array
 from semtype.detect import timing
-from semtype.detect.bursts import naming_shares
+from semtype.detect.bursts import naming_shares, off_season
 from semtype.detect.clocks import EXACT, UNKNOWN, daily_profile, hour_of_day, hourly_rate
 from semtype.detect.evidence import (
     EventNames,
@@ -22,7 +22,7 @@ from semtype.detect.evidence import (
     find_visits,
     standing_ratio,
 )
-from semtype.detect.lexicon import Lexicon, learn_words
+from semtype.detect.lexicon import Lexicon, Usual, learn_words
 from semtype.detect.nights import Calendar, Nights, make_calendar, pair_nights
 from semtype.detect.outings import Outings
 from semtype.detect.schedule import Listing
@@ -33,6 +33,7 @@ _ROUNDS = 4
 _SCHEDULED_HAPPENS = 0.9
 # First guesses, each worth some days of evidence.
 _UNSCHEDULED_HAPPENS, _RIVAL_HAPPENS, _VISITS_A_DAY, _PRIOR_DAYS = 0.1, 0.5, 0.5, 10
+_LEAST_AN_HOUR = 0.05  # bystanders' outings, even where the collection shows none
 _NEGLIGIBLE = 0.05
 
 
@@ -64,6 +65,7 @@ class _Habits:
     happens: Array  # the chance of an event on a night that the schedule leaves free
     hours: Array
     standing_a_day: Array
+    everyday: Array  # for each outing, the bystanders' outings in an hour like its own
 
 
 def find_attendance(outings: Outings, sites: Sites, events: list[Listing]) -> Attendance:
@@ -82,7 +84,6 @@ class _Search:
         self._outings, self._sites, self._calendar = outings, sites, calendar
         self._is_venue = np.arange(len(sites.topic)) < sites.venues
         self._days = len(np.unique(outings.night[outings.precision != UNKNOWN]))
-        self._everyday = hourly_rate(outings.middle, outings.precision, np.ones(len(outings)))
         self._naming = naming_shares(outings, outings.terms)
         self._hour, self._exact = hour_of_day(outings.middle), outings.precision == EXACT
         daytime = (np.arange(24) >= 9) & (np.arange(24) < 19)
@@ -93,13 +94,17 @@ class _Search:
         self._listed_names = indicator(calendar.listing_site, len(sites.topic)) @ whole_names
 
     def first_guess(self) -> _Habits:
-        nobody = csr_array((len(self._is_venue), len(self._outings)))
+        outings, everyone = self._outings, np.ones(len(self._outings))
+        nobody = csr_array((len(self._is_venue), len(outings)))
+        # Crowds cannot yet be told from bystanders, and must not make their own words look common.
+        usual = Usual(outings, self._sites, everyone, off_season(outings, outings.terms))
         return _Habits(
-            learn_words(self._outings, self._sites, nobody, nobody),
+            learn_words(outings, self._sites, usual, nobody, nobody),
             self._listed_names,
             np.where(self._is_venue, _UNSCHEDULED_HAPPENS, _RIVAL_HAPPENS),
             self._usual_hours(self._calendar.site, self._calendar.hours),
             np.full(len(self._is_venue), _VISITS_A_DAY),
+            hourly_rate(outings.middle, outings.precision, everyone),
         )
 
     def explain(self, habits: _Habits) -> Attendance:
@@ -113,7 +118,7 @@ class _Search:
         at_hour = by_hour[visits.site, self._hour[visits.outing]]
         stays = np.where(self._exact[visits.outing], at_hour, 1 / 24)
         stays *= habits.standing_a_day[visits.site] * standing_ratio(visits, sites.venues)
-        otherwise = self._everyday + np.bincount(visits.outing, stays, len(outings))
+        otherwise = habits.everyday + np.bincount(visits.outing, stays, len(outings))
 
         told = nights.hours.any(axis=1, keepdims=True)
         prior = np.where(told, nights.hours, habits.hours[nights.site])
@@ -152,12 +157,15 @@ class _Search:
         at_venue = self._is_venue[visits.site]
         attends = np.bincount(nights.visit, found.probability, len(at_venue))
         attending = members(attends + found.standing * ~at_venue)
+        outings, visiting = self._outings, members(found.standing * at_venue)
+        bystanders = np.clip(1 - (attending + visiting).sum(axis=0), 0.01, 1)
+        usual = Usual(outings, self._sites, bystanders, np.ones(len(outings.vocabulary)))
         stayed = np.bincount(visits.site, found.standing, count)
         held = np.bincount(nights.site, found.hours.sum(axis=1) * ~nights.listed, count)
         free = np.maximum(self._days - np.bincount(self._calendar.site, minlength=count), 0)
         untold = ~nights.hours.any(axis=1)
         return _Habits(
-            learn_words(self._outings, self._sites, attending, members(found.standing * at_venue)),
+            learn_words(outings, self._sites, usual, attending, visiting),
             self._listed_names + found.name_candidates,
             np.minimum((held + _UNSCHEDULED_HAPPENS * _PRIOR_DAYS) / (free + _PRIOR_DAYS), 0.9),
             self._usual_hours(
@@ -165,6 +173,7 @@ class _Search:
                 np.vstack([self._calendar.hours, found.hours[untold]]),
             ),
             (stayed + _VISITS_A_DAY * _PRIOR_DAYS) / (self._days + _PRIOR_DAYS),
+            np.maximum(hourly_rate(outings.middle, outings.precision, bystanders), _LEAST_AN_HOUR),
         )
 
     def _usual_hours(self, site: Array, hours: Array) -> Array:

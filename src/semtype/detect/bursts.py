@@ -9,6 +9,7 @@ from semtype.detect.outings import Outings
 from semtype.detect.sparse import entries, strongest
 
 _TOGETHER_HOURS = 3.0
+_MOST_COMPANY = 3
 _SEASON_HOURS = 42.0  # on either side: enough for a three-day festival
 _USUALLY_A_NAME = 0.15  # the share of a rare word's uses that name an event, before looking
 _SMALL_COLLECTION = 150  # outings; so few cannot show that anything is common
@@ -18,8 +19,11 @@ def naming_shares(outings: Outings, terms: csr_array) -> Array:
     """For each word, the share of its uses that name an event: how much it comes in bursts."""
     rows, words, uses = _uses(outings, terms)
     anyone = _company(np.zeros(len(outings), np.int64), outings.middle, _TOGETHER_HOURS)
-    expected = np.bincount(words, anyone[rows], len(uses)) * np.maximum(uses - 1, 0) / len(outings)
-    met = np.bincount(words, _company(words, outings.middle[rows], _TOGETHER_HOURS), len(uses))
+    by_chance = anyone[rows] * (uses[words] - 1) / len(outings)
+    # One great crowd must not make its city's name look like an event's wherever it is used.
+    company = _company(words, outings.middle[rows], _TOGETHER_HOURS)
+    company = np.minimum(company, by_chance + np.sqrt(by_chance) + _MOST_COMPANY)
+    expected, met = (np.bincount(words, each, len(uses)) for each in (by_chance, company))
     excess = np.maximum(met - expected - 2 * np.sqrt(2 * expected), 0)
     # A name's user meets about two others.
     return np.clip((excess / 2 + 3 * _USUALLY_A_NAME) / (uses + 3), 0.002, 0.9)

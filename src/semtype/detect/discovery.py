@@ -106,7 +106,7 @@ def _describe(
     people = np.unique((group << 32) + outings.person[chosen]) >> 32
     company = np.bincount(people)[group] - 1
     reasons = clauses(
-        text("outing of ", np.diff(outings.offsets)[chosen]),
+        text(np.diff(outings.offsets)[chosen], "-photo outing"),
         text("with ", company, np.where(company > 1, " others", " other"), where=company > 0),
         text("at their spot", where=(company > 0) & (own_spot >= 0) & (own_spot == spot[group])),
         text("shared word '", words_at(vocabulary, shared), "'", where=company > 0),

@@ -107,8 +107,7 @@ class EventNames:
         self._weight, self._naming = outings.terms.data[self._position], naming[self._term]
         self._site = nights.site[nights.of_pair][self._pair]
         self._rate = np.minimum(lexicon.rate_at(sites, self._site, self._term), USED_BY)
-        self._nights, self._shape = nights, sites.event_names.shape[1:]
-        self._sites = len(sites.topic)
+        self._nights, self._shape = nights, (len(sites.topic), len(outings.vocabulary))
 
     def scheduled(self) -> Words:
         """From the schedule alone."""
@@ -128,7 +127,7 @@ class EventNames:
         odds = np.exp(np.minimum(log_odds - own + chance * _UNUSED, 300)) * (self._scheduled < 0.5)
         named = odds / (1 + np.bincount(self._position, odds)[self._position])
         likely = (log_odds > -1) & (chance > 0.5)
-        names = matrix(1.0, self._site[likely], self._term[likely], (self._sites, *self._shape))
+        names = matrix(1.0, self._site[likely], self._term[likely], self._shape)
         return self._words(np.maximum(named, self._scheduled)), names
 
     def _words(self, named: Array) -> Words:

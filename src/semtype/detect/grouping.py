@@ -26,6 +26,7 @@ _SPOT_KM = 0.2
 _SURE_LOG_ODDS = 2.0
 _LESSONS = 2
 _FESTIVAL_DAYS, _LEAST_NIGHTS = 5, 14
+_OUTING_HOURS, _ABOVE_USUAL = 4, 3
 _BURSTY = 0.5
 _DAY_SHARE = 0.33  # of a day's outings, those that overlap one of them
 _LEFTOVER_LOG_ODDS = -2.0
@@ -34,7 +35,8 @@ _LEFTOVER_LOG_ODDS = -2.0
 def gather_clues(outings: Outings) -> Clues:
     """The clues to which outings go together."""
     terms = personal_terms(outings)
-    links = matrix(1.0, *same_occasion(outings, terms), (len(outings),) * 2)
+    first, second = same_occasion(outings, terms)
+    links = matrix(1.0, first, second, (len(outings), len(outings)))
     voice = connected_components(links, directed=False)[1].astype(np.int64)
 
     spot, centres = gather_points(outings.place, _SPOT_KM)
@@ -83,11 +85,22 @@ def group_outings(clues: Clues, all_outings: bool) -> tuple[Grouping, Grouping]:
             merger = Merger(clues, _candidates(clues, by_name, eventness.log_odds), eventness)
             grouping = merger.merge()
             if lesson < _LESSONS:
-                is_sure = (grouping.log_odds > _SURE_LOG_ODDS) & (grouping.voices > 1)
-                sure = np.where(is_sure[grouping.group], grouping.group, -1)
+                sure = _sure_events(clues, grouping)
                 eventness = learn_eventness(outings, clues.terms, clues.spots, sure)
             advance(1)
         return grouping, merger.merge(_LEFTOVER_LOG_ODDS) if all_outings else grouping
+
+
+def _sure_events(clues: Clues, grouping: Grouping) -> Array:
+    """Each outing's group, if that is surely an event and well above its spot's usual, or -1."""
+    group, hours = grouping.group, clues.outings.middle
+    sizes = np.bincount(group)
+    off_centre = np.abs(hours - (np.bincount(group, hours) / sizes)[group])
+    # Outings spread evenly over a span lie a quarter of it from its centre; half of it is night.
+    lengths = np.maximum(2 * np.bincount(group, off_centre) / sizes / _OUTING_HOURS, 1)
+    usual = np.bincount(group, clues.spots @ clues.spot_traffic) / sizes * lengths
+    is_sure = (grouping.log_odds > _SURE_LOG_ODDS) & (grouping.voices > 1 + _ABOVE_USUAL * usual)
+    return np.where(is_sure[group], group, -1)
 
 
 def _pairs_by_name(clues: Clues) -> Array:
@@ -131,7 +144,7 @@ def _name(outings: Outings, labels: Array, words: csr_array) -> Array:
 
 
 def _shares(labels: Array) -> Array:
-    return np.bincount(labels[labels >= 0]) / max(np.count_nonzero(labels >= 0), 1)
+    return np.bincount(labels[labels >= 0]) / max(int((labels >= 0).sum()), 1)
 
 
 def _top(belief: Belief) -> csr_array:

@@ -24,9 +24,10 @@ _UNSEEN_OUTINGS = 500  # in a small collection, a word is taken to be this rare 
 
 
 class Usual:
-    """How often outings that are at no site use each word, in each city."""
+    """How often outings, by their `weights` as bystanders, use each word in each city."""
 
-    def __init__(self, outings: Outings, sites: Sites, weights: Array) -> None:
+    def __init__(self, outings: Outings, sites: Sites, weights: Array, scale: Array) -> None:
+        self._scale = scale
         shares = sites.cities.shares().T.tocsr().multiply(weights).tocsr()
         self._overall = (weights @ outings.terms + 0.3) / (weights.sum() + _UNSEEN_OUTINGS)
         asked = np.isin(np.arange(shares.shape[0]), sites.city)
@@ -37,7 +38,8 @@ class Usual:
     def rate(self, cities: Array, terms: Array) -> Array:
         """The share of a city's outings that use a term."""
         uses = cells(self._uses, cities, terms)
-        return (uses + 200 * self._overall[terms]) / (self._sizes[cities] + 200)
+        rate = (uses + 200 * self._overall[terms]) / (self._sizes[cities] + 200)
+        return rate * self._scale[terms]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +58,9 @@ class Lexicon:
 
 
 def learn_words(
-    outings: Outings, sites: Sites, attending: csr_array, visiting: csr_array
+    outings: Outings, sites: Sites, usual: Usual, attending: csr_array, visiting: csr_array
 ) -> Lexicon:
     """Learn from the probabilities (sites x outings) of being at a site's events, or a visitor."""
-    usual = Usual(outings, sites, np.clip(1 - (attending + visiting).sum(axis=0), 0, 1))
     venues = indicator(np.arange(sites.venues), len(sites.topic))
     known = venues @ (sites.venue_names * USED_BY).maximum(sites.regulars * _REGULAR)
     generic = sites.topic_terms[sites.topic]

@@ -34,12 +34,18 @@ def compare_names(
     uses, voices, pairs = uses[involved], voices[involved], (np.cumsum(involved) - 1)[pairs]
     rows, terms, counts = entries(uses)
     named = _name_probability(counts, voices[rows], words[terms, 0], words[terms, 1])
-    inputs = [frozen(uses.indptr, np.int64), frozen(terms)]
-    inputs += [frozen(each, float) for each in (counts, named, voices, words)]
-    by_pair, ratios = [frozen(each) for each in (*pairs, other_day)], np.empty(pairs.shape[1])
+    groups = (
+        frozen(uses.indptr, np.int64),
+        frozen(terms),
+        frozen(counts),
+        frozen(named),
+        frozen(voices),
+    )
+    ratios = np.empty(pairs.shape[1])
 
     def compare(start: int, stop: int) -> None:
-        _compare(*inputs, *(each[start:stop] for each in by_pair), ratios[start:stop])
+        first, second, apart = (frozen(each[start:stop]) for each in (*pairs, other_day))
+        _compare(*groups, frozen(words), first, second, apart, ratios[start:stop])
 
     map_ranges(compare, len(ratios), 1 << 15, "Comparing outings")
     return ratios

@@ -2,39 +2,25 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from scipy.sparse import csr_array, hstack, vstack
 
 from semtype import progress
 from semtype.arrays import TEXT, Array
 from semtype.detect.clocks import hours_of
 from semtype.detect.found import Placed
+from semtype.detect.paper_text import PaperText, read_text
 from semtype.detect.schedule import Listing, date_of, hours_at, last_day, listings
-from semtype.detect.sparse import indicator, matrix, sigmoid, with_values
+from semtype.detect.sparse import sigmoid
 from semtype.detect.svm import dual_weights
-from semtype.detect.terms import is_noise
 from semtype.detect.venues import near_venues, venue_points
+from semtype.errors import InputError
 from semtype.geo.sphere import unit_vectors
 from semtype.query import Query
 from semtype.tables import Photos
-from semtype.text.ngrams import ngrams
-from semtype.text.normal import strip_accents
-from semtype.text.tokens import Tokens
-from semtype.text.vocabulary import lookup
-from semtype.text.words import words
-from semtype.threads import ordered_map
+from semtype.threads import map_ranges, ordered_map
 
-STOP_WORDS = """
-    about above after again all also and any are because been before being below between both but
-    can cannot could did does doing down during each few for from further had has have having her
-    here hers him his how into its just more most nor not now off once only other our ours out
-    over own same she should some such than that the their them then there these they this those
-    through too under until very was were what when where which while who whom why will with would
-    you your yours
-""".split()  # noqa: SIM905
 _HOURS_BEFORE, _HOURS_AFTER = 3, 6
 _NEW_EVENT_INLIERS = 5
-_LEAST_WORDS = 2
+_MOST_EVENTS = 2_000
 _COST = 100.0
 _THIS, _TOPIC, _REST = range(3)
 _REASONS = [
@@ -58,12 +44,17 @@ def place_photos(
 
     events = listings(query)
     event = _place_inliers(events, venue, hours)
+    if len(events) > _MOST_EVENTS:
+        raise InputError(
+            f"The paper preset trains each event against all others and takes at most "
+            f"{_MOST_EVENTS:,}, not {len(events):,}. Split the query, or use the default preset."
+        )
     reason = np.where(event < sum(bool(each.entries) for each in events), 0, 1)
     score = np.ones(len(photos))
-    unplaced = np.flatnonzero((event < 0) & ~outliers & ~np.isnan(hours))
-    rows, found, margins = _classify(
-        photos, query, events, other_topics, event, venue, outliers & outlier_features, unplaced
-    )
+    text = read_text(photos, query, events, event, outliers & outlier_features)
+    weights = _train(text, events, other_topics)
+    unplaced = np.flatnonzero((event < 0) & ~outliers & ~np.isnan(hours) & text.usable)
+    rows, found, margins = _classify(text, events, weights, unplaced, hours, venue)
     event[rows], score[rows], reason[rows] = found, sigmoid(margins), 2
     rows = np.flatnonzero(event >= 0)
     return Placed(
@@ -109,72 +100,49 @@ def _place_inliers(events: list[Listing], venue: Array, hours: Array) -> Array:
     return event
 
 
-def _classify(
-    photos: Photos, query: Query, events: list[Listing], other_topics: bool, event: Array,
-    venue: Array, outliers: Array, unplaced: Array,
-) -> tuple[Array, Array, Array]:  # fmt: skip
-    """The unplaced photos that some event's SVM accepts: their rows, events and margins."""
-    topics = [topic.name for topic in query.topics]
-    venue_topic = np.array([topics.index(each.topic) for each in query.venues])
-    event_venue = np.array([each.venue for each in events], np.int64)
-    entries = [" ".join(each.names) for each in events]
-    names = [" ".join((v.name, *v.aliases, *v.terms)) for v in query.venues]
-    generic = [" ".join(topic.terms) for topic in query.topics]
-    counts, tokens, usable = _text(photos, [*entries, *names, *generic])
+def _train(text: PaperText, events: list[Listing], other_topics: bool) -> list[Array]:
+    """For each event, the samples' weights in its three classes' decision functions."""
+    gram = (text.samples @ text.samples.T).toarray() + 1  # 1 is the intercept, as in LIBLINEAR
+    has_words, is_generic = np.diff(text.samples.indptr) > 0, (text.event < 0) & (text.venue < 0)
 
-    # The samples: each event's inliers, the outliers, and then the query's texts.
-    groups = np.where(outliers, len(events), event)
-    merged = indicator(np.where(usable, groups, -1), len(events) + 1) @ counts[: len(photos)]
-    samples = _unit_rows(
-        vstack([with_values(merged, np.ones(merged.nnz)), counts[len(photos) :]], "csr") @ tokens
-    )
-    numbers, none = np.arange(len(events)), np.full(len(names) + len(generic), -1)
-    sample_event = np.concatenate([numbers, [-1], numbers, none])
-    sample_venue = np.concatenate(
-        [np.full(2 * len(events) + 1, -1), np.arange(len(names)), none[len(names) :]]
-    )
-    of_events = venue_topic[event_venue]
-    sample_topic = np.concatenate([of_events, [-1], of_events, venue_topic, np.arange(len(topics))])
-    is_generic = np.arange(len(sample_topic)) >= len(sample_topic) - len(topics)
-    gram = (samples @ samples.T).toarray() + 1  # the 1 is the intercept, as in LIBLINEAR
-
-    def train(number: int) -> Array:
-        same_topic = sample_topic == of_events[number]
-        this = (
-            (sample_event == number)
-            | (sample_venue == event_venue[number])
-            | (is_generic & same_topic)
-        )
-        labels = np.select([this, same_topic], [_THIS, _TOPIC], _REST)
-        used = (np.diff(samples.indptr) > 0) & (same_topic | (sample_topic < 0) | other_topics)
+    def train(number: int, _: int) -> Array:
+        same_topic = text.topic == text.topic[number]
+        this = (text.event == number) | (text.venue == events[number].venue)
+        labels = np.select([this | (is_generic & same_topic), same_topic], [_THIS, _TOPIC], _REST)
+        used = has_words & (same_topic | (text.topic < 0) | other_topics)
         weights = np.full((len(labels), 3), np.nan)  # a class with no sample never wins
-        if len(np.unique(labels[used])) > 1:
-            for label in np.unique(labels[used]):
-                weights[:, label] = dual_weights(
-                    gram, np.where(labels == label, 1, -1) * used, _COST
-                )
+        present = np.unique(labels[used])
+        for label in present if len(present) > 1 else ():
+            weights[:, label] = dual_weights(gram, np.where(labels == label, 1, -1) * used, _COST)
         return weights
 
-    weights = list(ordered_map(train, range(len(events))))
+    return map_ranges(train, len(events), 1, "Training classifiers")
+
+
+def _classify(
+    text: PaperText, events: list[Listing], weights: list[Array], unplaced: Array, hours: Array,
+    venue: Array,
+) -> tuple[Array, Array, Array]:  # fmt: skip
+    """The unplaced photos that an SVM of their day accepts: their rows, events and margins."""
     on_day: dict[int, list[int]] = {}
     for number, listing in enumerate(events):
         for day in _days(listing):
             on_day.setdefault(day, []).append(number)
-    unplaced = unplaced[usable[unplaced]]
-    day_of = (hours_of(photos.values("taken")[unplaced]) // 24).astype(np.int64)
-    unplaced, day_of = unplaced[np.argsort(day_of)], np.sort(day_of)
-    word_similarity = (tokens @ samples.T).tocsr()
+    unplaced = unplaced[np.argsort(hours[unplaced])]
+    days, event_venue = hours[unplaced] // 24, np.array([event.venue for event in events])
+    word_similarity = (text.tokens @ text.samples.T).tocsr()
 
     def judge(day: int) -> tuple[Array, Array, Array]:
-        rows, today = unplaced[slice(*day_of.searchsorted([day, day + 1]))], np.array(on_day[day])
-        dual = np.hstack([weights[number] for number in today])
-        norms = np.sqrt((counts[rows] @ tokens).power(2).sum(axis=1))
-        values = (counts[rows] @ (word_similarity @ dual)) / norms[:, None] + dual.sum(axis=0)
-        values = np.nan_to_num(values, nan=-np.inf).reshape(len(rows), len(today), 3)
+        rows, today = unplaced[slice(*days.searchsorted([day, day + 1]))], np.array(on_day[day])
+        counts, dual = text.counts[rows], np.hstack([weights[number] for number in today])
+        norms = np.sqrt((counts @ text.tokens).power(2).sum(axis=1))
+        present = np.unique(counts.indices)
+        values = counts[:, present] @ (word_similarity[present] @ dual) / norms[:, None]
+        values = np.nan_to_num(values + dual.sum(axis=0), nan=-np.inf)
+        values = values.reshape(len(rows), len(today), 3)
         at_hand = (venue[rows, None] < 0) | (venue[rows, None] == event_venue[today])
-        wins = at_hand & (values[:, :, _THIS] > values[:, :, 1:].max(axis=2))
-        margins = np.where(wins, values[:, :, _THIS], -np.inf)
-        kept = wins.any(axis=1)
+        wins = at_hand & (values[:, :, _THIS] > values[:, :, _THIS + 1 :].max(axis=2))
+        margins, kept = np.where(wins, values[:, :, _THIS], -np.inf), wins.any(axis=1)
         return rows[kept], today[margins.argmax(axis=1)][kept], margins.max(axis=1)[kept]
 
     with progress.task("Classifying photos"):
@@ -182,30 +150,3 @@ def _classify(
         found = [(nothing, nothing, np.empty(0)), *ordered_map(judge, sorted(on_day))]
     rows, numbers, margins = (np.concatenate(each) for each in zip(*found, strict=True))
     return rows, numbers, margins
-
-
-def _text(photos: Photos, extra: list[str]) -> tuple[csr_array, csr_array, Array]:
-    """Counts of words and users for the photos and then `extra`; each word's tokens; and which
-    photos have enough words."""
-    title = pa.concat_arrays([photos.column("title"), pa.array(extra, TEXT)])
-    description, tags, user = (
-        pa.concat_arrays([column, pa.nulls(len(extra), column.type)])
-        for column in map(photos.column, ("description", "tags", "user"))
-    )
-    found = words(title, description, tags)
-    plain = strip_accents(found.vocabulary)
-    dropped = is_noise(plain) | (lookup(plain, pa.array(STOP_WORDS)) >= 0)
-    found = found.rewrite(pc.if_else(dropped, pa.scalar(None, TEXT), plain))
-    users = Tokens.of(user)
-    usable = (np.diff(found.offsets) + np.diff(users.offsets) >= _LEAST_WORDS)[: len(photos)]
-    counts = hstack([found.counts(), users.counts()], "csr", float)
-
-    grams = ngrams(found.vocabulary, 3, 7).counts()
-    grams.resize((counts.shape[1], grams.shape[1]))
-    whole = np.arange(counts.shape[1])
-    return counts, hstack([matrix(1.0, whole, whole, (len(whole),) * 2), grams], "csr"), usable
-
-
-def _unit_rows(rows: csr_array) -> csr_array:
-    norms = np.sqrt(rows.power(2).sum(axis=1))
-    return with_values(rows, rows.data / np.repeat(norms, np.diff(rows.indptr)))

@@ -35,12 +35,15 @@ def follow_runs(
     anonymous = hours[users < 0]
     crowd = max(len(anonymous) / _TYPICAL_PHOTOS / max(len(np.unique(anonymous // 24)), 1), 4.0)
     bounds = offsets_of(np.unique(series, return_counts=True)[1])
-    inputs = bounds, series, hours, point_of, points_km, tokens.offsets, tokens.ids, commonness
     run = np.empty(len(hours), np.int64)
     recent = np.zeros((size + _CELLS + 1, _REMEMBERED, 2), np.int32)
     days, table = np.zeros((size, 2), np.int32), np.zeros((len(hours) + 1, _X + 3))
     candidates = np.empty(_MOST_CANDIDATES, np.int64)
-    _follow(*map(frozen, inputs), crowd, run, recent, days, table, candidates)
+    _follow(
+        frozen(bounds), frozen(series), frozen(hours), frozen(point_of), frozen(points_km),
+        frozen(tokens.offsets), frozen(tokens.ids), frozen(commonness), crowd, run, recent, days,
+        table, candidates,
+    )  # fmt: skip
     return run - 1
 
 

@@ -156,7 +156,8 @@ def _without_titles(
     outings: Outings, events: list[Listing], titles: csr_array, word_city: Array, city: Array
 ) -> csr_array:
     """The outings' terms, less other cities' names on days when they are in an event's title."""
-    days, words = [], []
+    days: list[int] = []
+    words: list[int] = []
     for number, word, _ in zip(*entries(titles), strict=True):
         event = events[number]
         if word_city[word] not in (-1, city[event.venue]):

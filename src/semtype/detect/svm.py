@@ -7,20 +7,26 @@ from semtype.jit import kernel
 
 _TOLERANCE = 1e-5
 _MOST_SWEEPS = 5_000
+_ORDERS = 32
 
 
 def dual_weights(gram: Array, signs: Array, cost: float) -> Array:
     """Each sample's weight in the decision function. `signs` are 1, -1, or 0 to leave one out."""
     weights, decisions = np.zeros((2, len(signs)))
-    _descend(frozen(gram, float), frozen(signs, float), 1 / (2 * cost), weights, decisions)
+    # Coordinate descent needs far fewer sweeps in a changing order.
+    ordered = np.tile(np.flatnonzero(signs), (_ORDERS, 1))
+    orders = frozen(np.random.default_rng(0).permuted(ordered, axis=1))
+    _descend(frozen(gram, float), frozen(signs, float), 1 / (2 * cost), orders, weights, decisions)
     return weights
 
 
 @kernel
-def _descend(gram: Array, signs: Array, ridge: float, weights: Array, decisions: Array) -> None:
-    for _ in range(_MOST_SWEEPS):
+def _descend(
+    gram: Array, signs: Array, ridge: float, orders: Array, weights: Array, decisions: Array
+) -> None:
+    for sweep in range(_MOST_SWEEPS):
         largest = 0.0
-        for sample in range(len(signs)):
+        for sample in orders[sweep % len(orders)]:
             alpha = weights[sample] * signs[sample]
             slope = signs[sample] * decisions[sample] - 1 + ridge * alpha
             step = (max(alpha - slope / (gram[sample, sample] + ridge), 0) - alpha) * signs[sample]

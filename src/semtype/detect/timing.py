@@ -20,7 +20,8 @@ _SHOW_HOURS, _LONG_HOURS = np.arange(DAWN_HOUR + 0.5, DAWN_HOUR + 24), np.arange
 CENTRES = np.concatenate([_SHOW_HOURS, _LONG_HOURS])
 _IS_LONG = np.arange(len(CENTRES)) >= len(_SHOW_HOURS)
 _SPREADS = np.where(_IS_LONG, 3.0, 0.9)
-_CROWDS, _CROWD_SHARES = frozen([1.5, 5, 16, 60], float), frozen([0.5, 0.33, 0.14, 0.03])
+_CROWDS = frozen([1.5, 5, 16, 60, 400, 4000], float)
+_CROWD_SHARES = frozen([0.5, 0.33, 0.14, 0.025, 0.004, 0.001])
 # The shares of clocks that are right, some hours off, and a day off.
 _RIGHT, _HOURS_OFF, _DAY_OFF = 0.9, 0.07, 0.03
 UPLOAD_NIGHTS = 7  # how long before its upload a photo with no usable date is sought
@@ -92,8 +93,12 @@ def weigh_nights(
     event explains the outing than all else. The posterior's rows sum to P(there was an event).
     """
     rates, posterior = np.empty(len(strength)), np.empty(hours.shape)
-    inputs = (frozen(each, float) for each in (density, strength, hours, happens))
-    _weigh(frozen(offsets), *inputs, _CROWDS, _CROWD_SHARES, rates, posterior)
+    density, strength, hours, happens = (
+        frozen(a, float) for a in (density, strength, hours, happens)
+    )
+    _weigh(
+        frozen(offsets), density, strength, hours, happens, _CROWDS, _CROWD_SHARES, rates, posterior
+    )
     return rates, posterior
 
 
@@ -105,9 +110,12 @@ def _weigh(
     weights = np.empty((hours.shape[1], len(crowds)))
     for night in range(len(happens)):
         begin, stop = offsets[night], offsets[night + 1]
+        sizes = 1  # crowds far above the number of candidates have no chance
+        while sizes < len(crowds) and crowds[sizes] < 100 + 4 * (stop - begin):
+            sizes += 1
         top = nothing = math.log1p(-happens[night])
         for hour in range(hours.shape[1]):
-            for size in range(len(crowds)):
+            for size in range(sizes):
                 prior = happens[night] * hours[night, hour] * crowd_shares[size]
                 log, product = math.log(prior) - crowds[size], 1.0
                 for pair in range(begin, stop):
@@ -119,7 +127,7 @@ def _weigh(
         total = nothing = math.exp(nothing - top)
         for hour in range(hours.shape[1]):
             posterior[night, hour] = 0
-            for size in range(len(crowds)):
+            for size in range(sizes):
                 weights[hour, size] = math.exp(weights[hour, size] - top)
                 posterior[night, hour] += weights[hour, size]
             total += posterior[night, hour]
@@ -128,7 +136,7 @@ def _weigh(
         for pair in range(begin, stop):
             expected, without = 0.0, nothing
             for hour in range(hours.shape[1]):
-                for size in range(len(crowds)):
+                for size in range(sizes):
                     rate = crowds[size] * density[pair, hour]
                     weight = weights[hour, size] / (1 + rate * strength[pair])
                     expected, without = expected + weight * rate, without + weight

@@ -36,7 +36,7 @@ def place_photos(photos: Photos, query: Query) -> tuple[Placed, list[Listing]]:
     event = np.where(
         event < len(events), event, len(events) + nights.event[new].searchsorted(event)
     )
-    events += [Listing(int(nights.site[night]), date_of(nights.night[night])) for night in new]
+    events += [Listing(int(nights.site[n]), date_of(int(nights.night[n]))) for n in new]
     offsets, positions = take_rows(outings.offsets, outing)
     each = row_of_each(offsets)
     reasons = _reasons(outings, found, pairs).take(each)
@@ -58,7 +58,7 @@ def _reasons(outings: Outings, found: Attendance, pairs: Array) -> pa.Array:
         return text(f"{what} word '", words_at(outings.vocabulary, terms), "'")
 
     return clauses(
-        text("outing of ", np.diff(outings.offsets)[outing]),
+        text(np.diff(outings.offsets)[outing], "-photo outing"),
         text("geotagged ", metres, " m from the venue", where=~np.isnan(km)),
         said("venue", visits.site_words.best[visit]),
         said("event", found.names.best[pairs]),

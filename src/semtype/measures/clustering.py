@@ -113,7 +113,7 @@ def nmi(found: Array, true: Array) -> float:
 def bcubed_f(found: Array, true: Array) -> float:
     """The harmonic mean of each photo's precision and recall, both averaged over photos."""
     shared, found_sizes, true_sizes = _overlaps(found, true)
-    return _f(*(shared @ (shared / sizes) / len(found) for sizes in (found_sizes, true_sizes)))
+    return _f(*(float(shared @ (shared / s)) / len(found) for s in (found_sizes, true_sizes)))
 
 
 def pairwise_f(found: Array, true: Array) -> float:
@@ -177,4 +177,4 @@ def _majority(events: Array, topics: Array) -> Array:
     votes = np.zeros((events.max() + 2, topics.max() + 2))
     np.add.at(votes, (events, topics), 1)
     best = votes[:, :-1].argmax(axis=1)
-    return np.where((events >= 0) & votes[:, :-1].any(axis=1)[events], best[events], -1)
+    return np.where((events >= 0) & (votes[:, :-1].sum(axis=1) > 0)[events], best[events], -1)
