@@ -17,7 +17,7 @@ import numpy as np
 from semtype import progress
 from semtype.arrays import Array, frozen
 from semtype.errors import InputError
-from semtype.outputs import PathLike, replacing
+from semtype.outputs import PathLike, check_hdf5_output, replacing
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _PIECE_BYTES = 1 << 24
@@ -55,6 +55,7 @@ def write_arrays(
     metadata: Mapping[str, Any],
 ) -> None:
     """Store numeric arrays (a `/` in a name makes a group) and JSON-compatible metadata."""
+    check_hdf5_output(path)
     arrays = {**arrays, "metadata": np.frombuffer(json.dumps(metadata).encode(), np.uint8)}
     shapes = {name: (array.shape, array.dtype) for name, array in arrays.items()}
     size = sum(array.nbytes for array in arrays.values())

@@ -10,6 +10,7 @@ from semtype.errors import InputError, SemtypeError
 
 PathLike = str | os.PathLike[str]
 
+_TABLE_ENDINGS = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".xml", ".xlsx", ".bz2"}
 _unfinished: set[Path] = set()
 
 
@@ -35,6 +36,12 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[object] =
                 raise InputError(f"The output {target} is inside the input folder {source}.")
             if source.exists() and target.exists() and target.samefile(source):
                 raise InputError(f"The output {target} is also an input. Choose another name.")
+
+
+def check_hdf5_output(path: PathLike) -> None:
+    """Refuse a pipe, or a name such as photos.csv, which is likely an input given by mistake."""
+    if str(path) == "-" or _is_stream(Path(path)) or _TABLE_ENDINGS & {*Path(path).suffixes}:
+        raise InputError(f"Cannot write an HDF5 file to {path}. Give a name that ends in .h5.")
 
 
 @contextmanager

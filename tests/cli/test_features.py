@@ -125,3 +125,8 @@ def test_locate_writes_a_row_a_location(cli, tmp_path):
     ]
     assert "Located 1 of 2 events" in result.stderr
     assert cli("locate", events, "--method", "median").stdout.split()[1:] == ["a,5,6,1,4"]
+
+
+def test_locate_refuses_events_with_no_coordinates_to_read(cli, tmp_path):
+    (tmp_path / "events.csv").write_text("event_id,photo_ids\na,1|2\n")
+    assert "--photos" in cli("locate", tmp_path / "events.csv", status=1).stderr.splitlines()[-1]

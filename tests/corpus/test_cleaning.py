@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -62,6 +64,8 @@ def test_nothing_left_is_an_error_that_says_why(build):
 
 def test_an_input_is_not_overwritten(cli, photos):
     assert "also an input" in cli("index", photos, "-o", photos, status=1).stderr
+    for output in (photos, "-", os.devnull):
+        assert "ends in .h5" in cli("index", "other.csv", "-o", output, status=1).stderr
     assert photos.read_text() == PHOTOS
 
 

@@ -27,16 +27,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for _name in _COMMANDS:
-    try:
-        _entry = getattr(import_module(f"semtype.cli.{_name}"), _name)
-    except Exception as _error:
-        if not (isinstance(_error, ModuleNotFoundError) and _error.name == f"semtype.cli.{_name}"):
-            sys.stderr.write(f"command {_name} does not load: {_error!r}\n")
-        continue
+    _entry = getattr(import_module(f"semtype.cli.{_name}"), _name)
     if isinstance(_entry, typer.Typer):
         app.add_typer(_entry, name=_name)
     else:
-        app.command(_name)(command(_entry))
+        app.command(_name, short_help=_entry.__doc__.splitlines()[0])(command(_entry))
 
 
 def _print_version(wanted: bool) -> None:

@@ -10,7 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
-from semtype.cli.console import progress_display, say
+from semtype.cli.bars import progress_display
+from semtype.cli.console import say
 from semtype.errors import SemtypeError
 from semtype.threads import use_threads
 
@@ -26,7 +27,7 @@ Output = Annotated[
 EventsFile = Annotated[Path, typer.Argument(metavar="EVENTS", help="The events.")]
 PhotoFiles = Annotated[
     list[Path],
-    typer.Argument(metavar="PHOTOS...", help="Files or folders of photos; - is standard input."),
+    typer.Argument(metavar="PHOTOS", help="Files or folders of photos; - is standard input."),
 ]
 PhotosOption = Annotated[
     list[Path] | None,
@@ -91,6 +92,6 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
 
 
 def _explain(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     return f"Out of memory. {error}" if isinstance(error, MemoryError) else str(error)

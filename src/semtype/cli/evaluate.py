@@ -21,7 +21,7 @@ def evaluate(
     train: Annotated[Path, typer.Argument(metavar="TRAIN", help="Events to learn from.")],
     test: Annotated[
         Path | None,
-        typer.Argument(metavar="[TEST]", help="Events to score. Default: cross-validate TRAIN."),
+        typer.Argument(metavar="TEST", help="Events to score. Default: cross-validate TRAIN."),
     ] = None,
     *,
     photos: PhotosOption = None,

@@ -12,7 +12,7 @@ from semtype.cli.reading import Reading
 def info(
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", help="A corpus, a model, or photos or events to read."),
+        typer.Argument(metavar="FILE", help="A corpus, a model, or photos or events to read."),
     ],
     *,
     reading: Reading,

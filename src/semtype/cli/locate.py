@@ -32,7 +32,7 @@ def locate(
     Writes a row for each location: event_id, lat, lon, weight, photos.
     """
     from semtype.features import locations
-    from semtype.formats.events import read_events
+    from semtype.formats.events import read_events, require_photo_columns
     from semtype.formats.writing import check_table_output, write_table
 
     check_outputs([output, report], [events, *(photos or [])])
@@ -41,6 +41,7 @@ def locate(
         require_extra("report", "--report")
     found = read_events(events, photos, columns=None if report else ["lat", "lon"], options=reading)
     say_readings(found.readings)
+    require_photo_columns(found, ["lat", "lon"], "locate")
     places = locations.locate(found, method, bandwidth_km)
     write_table(locations.locations_table(found, places), output)
     located = int((places.offsets[1:] > places.offsets[:-1]).sum())

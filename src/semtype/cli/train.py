@@ -9,7 +9,7 @@ from semtype.cli.command import CorpusOption, EventsFile, PhotosOption
 from semtype.cli.console import say, say_readings
 from semtype.cli.reading import Reading
 from semtype.cli.settings import Training
-from semtype.outputs import check_outputs
+from semtype.outputs import check_hdf5_output, check_outputs
 
 
 def train(
@@ -25,6 +25,7 @@ def train(
 ) -> None:
     """Learn the types of events from their words, places and times."""
     check_outputs([output], [events, *(photos or ()), corpus, *training.files])
+    check_hdf5_output(output)
     from semtype.classify import stack
     from semtype.classify.recipes import open_corpus
     from semtype.formats.events import read_events

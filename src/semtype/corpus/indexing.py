@@ -12,7 +12,7 @@ from semtype.formats.options import ReadOptions
 from semtype.formats.photos import PhotoStream
 from semtype.geo.build import build_tree
 from semtype.hdf5 import write_arrays
-from semtype.outputs import PathLike, check_outputs
+from semtype.outputs import PathLike, check_hdf5_output, check_outputs
 from semtype.tables import Reading
 
 
@@ -26,6 +26,7 @@ def index_photos(
 ) -> tuple[Reading, ...]:
     """Clean, order and store the photos of `source`. Returns how its files were read."""
     check_outputs([path], source if isinstance(source, list | tuple) else [source])
+    check_hdf5_output(path)
     stream = PhotoStream(source, columns=COLUMNS, required=REQUIRED, options=options)
     photos, cleaning = clean(stream, min_accuracy, keep_duplicates)
     if not len(photos["kept"]):

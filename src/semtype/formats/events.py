@@ -1,7 +1,7 @@
 """Events with their photos, in any of the ways that an events file can give them."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -68,6 +68,15 @@ def read_events(
     return events
 
 
+def require_photo_columns(events: Events, names: Sequence[str], purpose: str) -> None:
+    """Refuse events whose input has none of these columns, so that `purpose` would find nothing."""
+    if len(events) and not set(names) & set(events.photos.table.column_names):
+        raise InputError(
+            f"{purpose} needs the photos' {', '.join(names)}, and the input has no such column. "
+            "Give the photos with --photos, or name the column with --column."
+        )
+
+
 def _own_photos(rows: EventRows) -> _Links:
     table = rows.rows.select([n for n in PHOTO_COLUMNS if n in rows.rows.column_names])
     table = table.drop_columns([name for name in ["event_id"] if name in table.column_names])
@@ -75,7 +84,8 @@ def _own_photos(rows: EventRows) -> _Links:
     if not set(table.column_names) - {"photo_id"}:
         event, ids = named or (np.empty(0, np.int64), pa.array([], PHOTO_COLUMNS["photo_id"]))
         table = pa.table({"photo_id": ids})
-        rows.readings[-1].notes.append("no photo's text or place is here: give --photos for those")
+        if named:
+            rows.readings[-1].notes.append("its photos are only ids: --photos gives the rest")
     elif "photo_ids" in rows.rows.column_names:
         rows.readings[-1].notes.append("without --photos, an event's own row is its one photo")
     if len(event) == len(rows.table) and "photo_id" not in table.column_names:

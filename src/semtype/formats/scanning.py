@@ -39,7 +39,7 @@ def _find(data: Array, at: int, stop: int, first: int, second: int, third: int) 
     while at < stop:
         hits = _marks(data, at, first) | _marks(data, at, second) | _marks(data, at, third)
         if hits:
-            return min(at + np.int64(trailing_zeros(hits)), stop)
+            return min(at + int(np.int64(trailing_zeros(hits))), stop)
         at += 32
     return stop
 

@@ -71,7 +71,9 @@ def write_table(table: pa.Table, path: PathLike | None = None) -> None:
     table = pa.table(table)
     check_table_output(path, places={"lat", "lon"} <= set(table.column_names))
     ending = table_ending(path)
-    with opened_output(path) as file:
+    # A bar would be drawn among the rows on standard output.
+    shown = nullcontext() if path else progress.report_progress(lambda task: None)
+    with opened_output(path) as file, shown:
         if ending == ".parquet":
             import pyarrow.parquet as pq
 

@@ -12,7 +12,7 @@ from semtype.features.export import check_features_output, ending_of, write_feat
 from semtype.features.labels import label_matrix, main_types
 from semtype.features.locations import locate
 from semtype.formats.event_types import respelled
-from semtype.formats.events import read_events
+from semtype.formats.events import read_events, require_photo_columns
 from semtype.formats.options import ReadOptions
 from semtype.geo.search import check_neighbourhood
 from semtype.outputs import PathLike
@@ -57,11 +57,7 @@ def extract_features(
 
     def read(source: Any) -> Events:
         found = read_events(source, photos, columns=_COLUMNS_OF_VIEW[view], options=options)
-        if len(found) and not set(_COLUMNS_OF_VIEW[view]) & set(found.photos.table.column_names):
-            raise InputError(
-                f"{view} needs the photos' {' or '.join(_COLUMNS_OF_VIEW[view])}, which the input "
-                "lacks. Give --photos, or name the column with --column."
-            )
+        require_photo_columns(found, _COLUMNS_OF_VIEW[view], view)
         return found
 
     events, known = read(events), None if known is None else read(known)
