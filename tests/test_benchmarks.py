@@ -63,7 +63,7 @@ def test_every_kernel_case_gives_a_result(workload, name):
 
 def test_the_profile_names_the_kernel(workload):
     corpus = workload.corpus_path
-    assert "_k_nearest" in run(
+    assert "find_nearest" in run(
         "tools.profile_kernel", "k-nearest", "--corpus", corpus, "--seconds", 0
     )
 

@@ -17,6 +17,7 @@ import numpy as np
 from semtype import progress
 from semtype.arrays import Array, frozen
 from semtype.errors import InputError
+from semtype.memory import available_bytes
 from semtype.outputs import PathLike, check_hdf5_output, replacing
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
@@ -36,10 +37,18 @@ class Stored:
 
     def verify(self) -> None:
         """Read every array and compare it with the checksum that it was stored with."""
+        self.mapping.madvise(mmap.MADV_NORMAL)
         with progress.task(f"Checking {self.path.name}", len(self.mapping)) as advance:
             for name, checksum in self.checksums.items():
                 if name not in self.arrays or _checksum(self.arrays[name], advance) != checksum:
                     raise damaged(self.path, f"{name} is not as it was written")
+        _limit_read_ahead(self.mapping)
+
+
+def _limit_read_ahead(mapping: mmap.mmap) -> None:
+    """Reading ahead fills the page cache sooner, but only churns it if the file does not fit."""
+    if len(mapping) > available_bytes():
+        mapping.madvise(mmap.MADV_RANDOM)
 
 
 def damaged(path: PathLike, cause: object) -> InputError:
@@ -157,6 +166,7 @@ def map_arrays(path: PathLike, kind: str, version: int) -> Stored:
     opened = Stored(Path(path), arrays, metadata, mapping, checksums)
     if len(mapping) <= _VERIFIED_BYTES:
         opened.verify()
+    _limit_read_ahead(mapping)
     return opened
 
 

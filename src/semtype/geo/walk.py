@@ -1,0 +1,245 @@
+"""The kernels that walk the KD-tree. Each returns False if the tree turns out to be damaged."""
+
+import math
+
+import numpy as np
+
+from semtype.arrays import Array
+from semtype.geo.sphere import (
+    EARTH_RADIUS_KM,
+    SMALL_SQUARED_CHORD,
+    small_squared_angle,
+    squared_angle,
+)
+from semtype.geo.tree import HIGH, LEAF_SIZE, LOW, MAX_DEPTH, SCALE, START, STOP
+from semtype.intrinsics import element, prefetch, put, swap_blocks
+from semtype.jit import device, kernel
+
+_NO_BOUND = 2**63 - 1
+_LANES = 32  # queries that descend side by side, so that their cache misses overlap
+
+
+@device
+def _to_box(nodes: Array, node: int, x: int, y: int, z: int) -> float:
+    at = 8 * node
+    dx = min(max(x, element(nodes, at + LOW)), element(nodes, at + HIGH)) - x
+    dy = min(max(y, element(nodes, at + LOW + 1)), element(nodes, at + HIGH + 1)) - y
+    dz = min(max(z, element(nodes, at + LOW + 2)), element(nodes, at + HIGH + 2)) - z
+    return _squared_length(dx, dy, dz)
+
+
+@device
+def _to_point(points: Array, row: int, x: int, y: int, z: int) -> float:
+    at = 3 * row
+    return _squared_length(
+        element(points, at) - x, element(points, at + 1) - y, element(points, at + 2) - z
+    )
+
+
+@device
+def _squared_length(dx: int, dy: int, dz: int) -> float:
+    return np.float64(dx) * dx + np.float64(dy) * dy + np.float64(dz) * dz
+
+
+@device
+def _query(queries: Array, query: int) -> tuple[int, int, int]:
+    return (
+        element(queries, 3 * query),
+        element(queries, 3 * query + 1),
+        element(queries, 3 * query + 2),
+    )
+
+
+@device
+def _is_sound(points: Array, nodes: Array, node: int, depth: int) -> bool:
+    """Whether following this node stays inside the arrays, as it does unless a file is damaged."""
+    start, stop = element(nodes, 8 * node + START), element(nodes, 8 * node + STOP)
+    if stop < 0:
+        return node < -stop < len(nodes) - 1 and depth < MAX_DEPTH - 2
+    return 0 <= start < stop <= len(points)
+
+
+@device
+def _to_km(values: Array, start: int, stop: int) -> None:
+    """Turn squared fixed-point chords into kilometres."""
+    far = False
+    for i in range(start, stop):
+        far |= element(values, i) >= SMALL_SQUARED_CHORD * SCALE**2
+    if far:
+        for i in range(start, stop):
+            values[i] = EARTH_RADIUS_KM * math.sqrt(squared_angle(values[i] / SCALE**2))
+    else:
+        for i in range(start, stop):
+            angle = math.sqrt(small_squared_angle(element(values, i) * SCALE**-2))
+            put(values, i, EARTH_RADIUS_KM * angle)
+
+
+@device
+def _key(square: float, position: int, mask: int) -> int:
+    """A squared chord and a row or node as one integer, which orders by the first, then the second.
+
+    `mask` covers the position. With 56 million rows, the rest tells distances a part in a billion
+    apart, and unlike a pair it can be compared and moved without a branch.
+    """
+    bits = np.float64(square + 1).view(np.int64) - np.float64(1).view(np.int64)
+    return int(bits << 5 & ~mask | position)
+
+
+@device
+def _descend(
+    nodes: Array, stack: Array, top: int, child: int, mask: int, x: int, y: int, z: int
+) -> None:
+    """Replace the inner node on top of the stack by its children, the nearer on top."""
+    first = _key(_to_box(nodes, child, x, y, z), child, mask)
+    second = _key(_to_box(nodes, child + 1, x, y, z), child + 1, mask)
+    put(stack, top, max(first, second))
+    put(stack, top + 1, min(first, second))
+
+
+@device
+def _keep_least(keys: Array, count: int, k: int) -> None:
+    """Quickselect: move the `k` least keys to the front, the greatest of them last."""
+    low, high = 0, count - 1
+    while low < high:
+        swap_blocks(keys, (low + high) // 2, high, 1)
+        pivot, front = element(keys, high), low
+        for i in range(low, high):
+            less = element(keys, i) < pivot
+            swap_blocks(keys, i, front, 1)
+            front += less
+        swap_blocks(keys, high, front, 1)
+        low = front + 1 if front <= k - 1 else low
+        high = front - 1 if front >= k - 1 else high
+
+
+@device
+def _descend_together(
+    points: Array, nodes: Array, queries: Array, visits: Array, block: int, lanes: int,
+    stack: Array, tops: Array, mask: int,
+) -> bool:  # fmt: skip
+    """Take several queries to their first leaves, a level at a time, each on its own stack."""
+    for lane in range(lanes):
+        tops[lane] = lane * MAX_DEPTH
+        stack[tops[lane]] = 1
+    moving = True
+    while moving:
+        moving = False
+        for lane in range(lanes):
+            top = element(tops, lane)
+            node = element(stack, top) & mask
+            child = -element(nodes, 8 * node + STOP)
+            if child > 0:
+                if not _is_sound(points, nodes, node, top % MAX_DEPTH):
+                    return False
+                x, y, z = _query(queries, element(visits, block + lane))
+                _descend(nodes, stack, top, child, mask, x, y, z)
+                put(tops, lane, top + 1)
+                nearer, moving = element(stack, top + 1) & mask, True
+                prefetch(nodes, -8 * min(element(nodes, 8 * nearer + STOP), 0))
+    for lane in range(lanes):
+        leaf = stack[tops[lane]] & mask  # its neighbours in space are mostly so in memory too
+        for line in range(-6, 10):
+            prefetch(points, 3 * nodes[leaf, START] + 16 * line)
+        for line in range(-2, 4):
+            prefetch(nodes, 8 * leaf + 16 * line)
+    return True
+
+
+@device
+def _search_on(
+    points: Array, nodes: Array, stack: Array, top: int, mask: int, x: int, y: int, z: int,
+    k: int, keys: Array,
+) -> bool:  # fmt: skip
+    """Work off one query's stack, leaving the keys of its `k` nearest at the front of `keys`."""
+    bottom, count, bound = top - top % MAX_DEPTH, 0, _NO_BOUND
+    while top >= bottom:
+        if element(stack, top) > bound | mask:
+            top -= 1
+            continue
+        node = element(stack, top) & mask
+        if not _is_sound(points, nodes, node, top - bottom):
+            return False
+        start, stop = element(nodes, 8 * node + START), element(nodes, 8 * node + STOP)
+        if stop < 0:
+            _descend(nodes, stack, top, 0 - stop, mask, x, y, z)
+            top += 1
+            continue
+        top -= 1
+        if stop - start > LEAF_SIZE:  # in a pile, only the first k can win
+            stop = min(stop, start + k)
+        for row in range(start, stop):
+            key = _key(_to_point(points, row, x, y, z), row, mask)
+            put(keys, count, key)
+            count += key < bound
+        if count >= (k if bound == _NO_BOUND else 2 * k):
+            _keep_least(keys, count, k)
+            count, bound = k, keys[k - 1]
+    if count > k:
+        _keep_least(keys, count, k)
+    return count >= k
+
+
+@kernel
+def find_nearest(
+    points: Array, nodes: Array, queries: Array, visits: Array, k: int, rows: Array, km: Array
+) -> bool:
+    """Fill each query's `k` rows and distances, taking the queries in the order of `visits`."""
+    stack, tops = np.empty(_LANES * MAX_DEPTH, np.int64), np.empty(_LANES, np.int64)
+    keys, squares, mask = np.empty(3 * k + LEAF_SIZE, np.int64), np.empty(k), 1
+    while mask < max(len(points), len(nodes)):
+        mask = 2 * mask + 1
+    for block in range(0, len(visits), _LANES):
+        lanes = min(_LANES, len(visits) - block)
+        if not _descend_together(points, nodes, queries, visits, block, lanes, stack, tops, mask):
+            return False
+        for lane in range(lanes):
+            query = visits[block + lane]
+            prefetch(rows, query * k)
+            prefetch(km, query * k)
+            prefetch(km, query * k + k - 1)
+            x, y, z = _query(queries, query)
+            if not _search_on(points, nodes, stack, tops[lane], mask, x, y, z, k, keys):
+                return False
+            for i in range(k):
+                row = element(keys, i) & mask
+                put(rows, query * k + i, row)
+                put(squares, i, _to_point(points, row, x, y, z))
+            _to_km(squares, 0, k)
+            for i in range(k):
+                put(km, query * k + i, element(squares, i))
+    return True
+
+
+@kernel
+def find_within(
+    points: Array, nodes: Array, queries: Array, bound: float, counts: Array, rows: Array, km: Array
+) -> bool:
+    """List the points within a squared chord. With no room in `rows`, count whole leaves."""
+    stack, filled = np.empty(MAX_DEPTH, np.int64), 0
+    for query in range(len(queries)):
+        x, y, z = _query(queries, query)
+        stack[0], depth, first = 1, min(len(points), 1), filled
+        while depth:
+            depth -= 1
+            node = element(stack, depth)
+            if not _is_sound(points, nodes, node, depth):
+                return False
+            start, stop = element(nodes, 8 * node + START), element(nodes, 8 * node + STOP)
+            if stop < 0:
+                for child in (1 - stop, 0 - stop):
+                    put(stack, depth, child)
+                    depth += _to_box(nodes, child, x, y, z) <= bound
+            elif len(rows) == 0:
+                filled += stop - start
+            elif filled + stop - start >= len(rows):
+                return False
+            else:
+                for row in range(start, stop):
+                    square = _to_point(points, row, x, y, z)
+                    put(km, filled, square)
+                    put(rows, filled, row)
+                    filled += square <= bound
+        counts[query] = filled - first
+        if len(rows):
+            _to_km(km, first, filled)
+    return True
