@@ -1,12 +1,14 @@
 import datetime as dt
 
+import numpy as np
 import pytest
 
-from semtype import Photos, discover, read_assignments, score, use_threads
+from semtype import Photos, discover, read_assignments, read_photos, score, use_threads
 from semtype.synthetic.collection import make_collection
 from semtype.synthetic.world import make_world
 from tests.detect.scenes import (
     CLUB,
+    DUBLIN,
     GROUND,
     OSLO,
     bystanders,
@@ -49,17 +51,44 @@ def test_events_at_one_time_or_at_one_place_stay_apart(find):
     ]  # fmt: skip
 
 
-@pytest.mark.parametrize("people", [3, 40])
-def test_a_three_day_festival_with_new_acts_each_day_is_one_event(people):
-    acts = ["tinfoxes", "velvetowls", "quietones"]
-    crowd = [
-        outing(f"p{day}x{n}", f"0{3 + day} {12 + n * 3 % 10}:00", f"feile {act * (n % 2)}", GROUND)
-        for day, act in enumerate(acts)
+def three_days(people, word, hours, place):
+    return [
+        outing(f"p{day}x{n}", f"0{3 + day} {hours[n * 7 % len(hours)]}:00",
+               f"{word} {act * (n % 2)}", place)
+        for day, act in enumerate(["tinfoxes", "velvetowls", "quietones"])
         for n in range(people)
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("people", "place"), [(3, GROUND), (40, GROUND), (300, GROUND), (40, None)]
+)
+def test_a_three_day_festival_with_new_acts_each_day_is_one_event(find, people, place):
+    sizes = map(len, groups(find(*three_days(people, "feile", range(12, 22), place))))
+    assert max(sizes) >= (3 if place else 2.7) * people
+
+
+def test_three_nights_at_a_club_are_three_events():
+    shows = three_days(40, "whelans", range(20, 23), CLUB)
+    assert list(map(len, groups(discover(collection(*shows, bystanders()))))) == [40, 40, 40]
+
+
+def test_a_weekends_walks_in_one_city_are_no_event():
+    places = np.random.default_rng(0).normal(DUBLIN, 0.015, (300, 2))
+    walks = [
+        outing(f"w{n}", f"0{3 + n % 3} {9 + n * 7 % 10:02}:00", "dublin", tuple(place))
+        for n, place in enumerate(places)
     ]
-    assert [len(names) for names in groups(discover(collection(*crowd, bystanders())))] == [
-        3 * people
-    ]
+    assert len(discover(collection(*walks)).assignments) < 0.1 * 4 * len(walks)
+
+
+@pytest.mark.parametrize("day", ["2009-05-02", "2009-05-11"])
+def test_one_day_of_five_cities_is_not_one_event(data, day):
+    photos = read_photos(data / "challenge" / "photos.csv.gz")
+    hours = (photos.values("taken") - np.datetime64(f"{day}T06")) / np.timedelta64(1, "h")
+    found = discover(photos.take(np.flatnonzero((hours > 0) & (hours < 24))))
+    truth = read_assignments(data / "challenge" / "truth-all-events.csv")
+    assert score(found.assignments, truth).clustering.precision > 0.7
 
 
 def test_walks_are_no_events_but_all_puts_every_photo_somewhere():

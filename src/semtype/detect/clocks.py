@@ -67,12 +67,12 @@ def daily_profile(weights_by_hour: Array) -> Array:
     return smooth / smooth.sum(axis=-1, keepdims=True)
 
 
-def hourly_rate(hours: Array, precision: Array, weights: Array) -> Array:
+def hourly_rate(hours: Array, precision: Array, weights: Array, least_days: float = 7) -> Array:
     """How much weight falls in an hour like each one's: at that time of day, in that month."""
     order = np.argsort(hours, kind="stable")
     ordered, total = hours[order], np.append(0, np.cumsum(weights[order]))
     first, last = ordered.searchsorted(hours - 360), ordered.searchsorted(hours + 360, "right")
-    days = np.maximum(ordered[last - 1] - ordered[first], 7 * 24) / 24
+    days = np.maximum(ordered[last - 1] - ordered[first], least_days * 24) / 24
     exact, hour = precision == EXACT, hour_of_day(hours)
     profile = daily_profile(np.bincount(hour[exact], weights[exact], 24) + 2 * weights.mean())
     return (total[last] - total[first]) / days * np.where(exact, profile[hour], 1 / 24)

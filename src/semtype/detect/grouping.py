@@ -9,6 +9,7 @@ from semtype.arrays import Array
 from semtype.detect.bursts import naming_shares, off_season
 from semtype.detect.clocks import UNKNOWN
 from semtype.detect.eventness import PRIOR_SHARE, first_guess, learn_eventness
+from semtype.detect.festivals import FESTIVAL_DAYS, join_days
 from semtype.detect.merging import Clues, Grouping, Merger
 from semtype.detect.outings import Outings
 from semtype.detect.pairs import distinct, neighbours_in_time, personal_terms, same_occasion
@@ -25,7 +26,7 @@ from semtype.detect.sparse import best_columns, entries, indicator, matrix, sigm
 _SPOT_KM = 0.2
 _SURE_LOG_ODDS = 2.0
 _LESSONS = 2
-_FESTIVAL_DAYS, _LEAST_NIGHTS = 5, 14
+_LEAST_NIGHTS = 14
 _OUTING_HOURS, _ABOVE_USUAL = 4, 3
 _BURSTY = 0.5
 _DAY_SHARE = 0.33  # of a day's outings, those that overlap one of them
@@ -54,7 +55,7 @@ def gather_clues(outings: Outings) -> Clues:
     # A spot's words have been heard as evidence of the spot, and must not count twice.
     nights, night = np.unique(outings.night, return_inverse=True)
     by_night, naming = indicator(night, len(nights)), naming_shares(outings, terms)
-    lasting = ((by_night @ outings.terms) > 0.5).sum(axis=0) > _FESTIVAL_DAYS
+    lasting = ((by_night @ outings.terms) > 0.5).sum(axis=0) > FESTIVAL_DAYS
     naming[lasting & ((naming < _BURSTY) | (np.diff(spot_words.indptr) > 0))] *= 0.01
     names = with_values(terms, terms.data * (naming[terms.indices] > 0.01) * (terms.data > 0.1))
     likeliest = _top(spots)
@@ -70,7 +71,7 @@ def gather_clues(outings: Outings) -> Clues:
         spots=likeliest,
         spot_city=spot_city,
         spot_centres=centres,
-        spot_traffic=_traffic(by_night @ likeliest),
+        spot_traffic=_traffic(by_night @ likeliest, len(outings)),
         spot_names=_name(outings, spot, spot_words),
         city_names=_name(outings, city, city_words),
     )
@@ -88,7 +89,8 @@ def group_outings(clues: Clues, all_outings: bool) -> tuple[Grouping, Grouping]:
                 sure = _sure_events(clues, grouping)
                 eventness = learn_eventness(outings, clues.terms, clues.spots, sure)
             advance(1)
-        return grouping, merger.merge(_LEFTOVER_LOG_ODDS) if all_outings else grouping
+        likely = join_days(clues, grouping)
+        return likely, join_days(clues, merger.merge(_LEFTOVER_LOG_ODDS)) if all_outings else likely
 
 
 def _sure_events(clues: Clues, grouping: Grouping) -> Array:
@@ -131,10 +133,13 @@ def _candidates(clues: Clues, by_name: Array, log_odds: Array) -> Array:
     return found[:, dated & (outings.person[first] != outings.person[second])]
 
 
-def _traffic(visits: csr_array) -> Array:
+def _traffic(visits: csr_array, outings: int) -> Array:
     """From nights x spots: each one's steady outings at a time. A festival adds little."""
     nights = max(visits.shape[0], _LEAST_NIGHTS)
-    return visits.sum(axis=0) / nights * (visits > 0.5).sum(axis=0) / nights * _DAY_SHARE
+    total, open_nights = visits.sum(axis=0), (visits > 0.5).sum(axis=0)
+    # A few days' crowd that fills the collection is what the collection was made for.
+    steady = np.where(open_nights <= FESTIVAL_DAYS, 1 - total / outings, 1)
+    return steady * total / nights * open_nights / nights * _DAY_SHARE
 
 
 def _name(outings: Outings, labels: Array, words: csr_array) -> Array:

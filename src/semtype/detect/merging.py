@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from semtype.arrays import Array
+from semtype.detect.bursts import smallness
 from semtype.detect.clocks import hourly_rate
 from semtype.detect.eventness import Eventness
 from semtype.detect.names import compare_names
@@ -17,7 +18,7 @@ from semtype.geo.sphere import EARTH_RADIUS_KM
 _HOPELESS = -7.0  # log odds below which a pair is not looked at again
 _MOST_ROUNDS = 40
 _COMPANY = 2.0  # the further photographers to expect at an event for each one seen
-_CROWD = 5  # voices, from which a group takes in any number of smaller ones at once
+CROWD = 5  # voices, from which a group takes in any number of smaller ones at once
 _OTHER_DAY_HOURS = 14
 
 
@@ -78,7 +79,12 @@ class Merger:
         self._spot_shares *= clues.spot_off_season / in_city[clues.spot_city]
         self._cities, self._spots = (as_voices @ _as_odds(p) for p in (clues.cities, clues.spots))
 
-        rate = hourly_rate(outings.middle, outings.precision, at_event) * eventness.alone_share
+        # A short collection of one crowd stands for a quiet week; a varied one shows its own rate.
+        crowd = max(each.sum(axis=0).max(initial=0) for each in (clues.spots, clues.terms))
+        days = max(1 + 6 * float(smallness(len(outings) - crowd)), 2)
+        rate = (
+            hourly_rate(outings.middle, outings.precision, at_event, days) * eventness.alone_share
+        )
         timing = _COMPANY * time_density(outings, *pairs) / np.sqrt(rate[pairs[0]] * rate[pairs[1]])
         self._hours = as_voices @ outings.middle  # summed over a group's voices
         self._link(clues.voice[pairs], timing, np.full(len(timing), np.nan))
@@ -191,6 +197,6 @@ def _matching(pairs: Array, margin: Array, voices: Array) -> tuple[Array, Array,
     hosts, guests = ends
     is_guest = np.zeros(count, bool)
     is_guest[guests[merging]] = True
-    drawn = (voices[hosts] >= _CROWD) & (voices[guests] < _CROWD) & ~is_guest[hosts]
+    drawn = (voices[hosts] >= CROWD) & (voices[guests] < CROWD) & ~is_guest[hosts]
     merging |= drawn & ~taken[guests] & (best[guests] == np.arange(len(rank)))
     return hosts[merging], guests[merging], chosen[merging]
