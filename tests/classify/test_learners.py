@@ -6,6 +6,7 @@ from sklearn.svm import LinearSVC
 
 from semtype.classify.blends import _regress
 from semtype.classify.learners import Sample, fit_linear
+from semtype.classify.logistic import fit_logistic
 from semtype.classify.svm import column_sums, fit_svms
 
 random = np.random.default_rng(0)
@@ -61,3 +62,16 @@ def test_the_shared_regression_is_scikit_learns_on_the_spelt_out_design():
     peer = LogisticRegression(C=0.5, fit_intercept=False, tol=1e-9)
     peer.fit(design, targets.ravel(), weights.ravel())
     np.testing.assert_allclose(np.append(shared, own), peer.coef_[0], atol=1e-3)
+
+
+@pytest.mark.parametrize("dense", [False, True])
+def test_logistic_regressions_are_liblinears(dense):
+    targets = np.tile(TARGETS[ROWS], 2)  # more than are solved at once
+    costs = np.random.default_rng(3).uniform(0, 3, targets.shape) * (ROWS > 30)[:, None]
+    matrix = DENSE + 3 * DENSE[:, :1] - 1 if dense else MATRIX[ROWS]
+    weights, intercepts = fit_logistic(matrix, targets, costs)
+    for column in (0, 31, 32, 39):
+        peer = LogisticRegression(solver="liblinear", tol=1e-8)
+        peer.fit(matrix, targets[:, column], costs[:, column])
+        np.testing.assert_allclose(weights[:, column], peer.coef_[0], atol=0.05)
+        assert intercepts[column] == pytest.approx(peer.intercept_[0], abs=0.05)

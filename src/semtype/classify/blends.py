@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
 from semtype.arrays import Array
-from semtype.classify.learners import Sample, fit_linear
+from semtype.classify.logistic import fit_logistic
 from semtype.classify.member import Opinion, has_evidence
 from semtype.classify.recipes import Part
-from semtype.threads import map_ranges
 
 _MOST_CELLS = 500_000  # events x types: ample for a few dozen weights
 # Ridge penalties: on the members' weights, on each type's own intercept, and on the calibration.
@@ -39,23 +37,17 @@ class PerTypeBlend:
     @classmethod
     def fit(cls, parts: list[Part], data: HeldOut) -> "PerTypeBlend":
         inputs = np.stack(list(map(_confidences, parts, data.opinions)), axis=1)
-        matrix = csr_array(inputs.reshape(len(inputs), -1), dtype=np.float64)
-
-        def fit_type(column: int) -> tuple[Array, float]:
-            rows = np.flatnonzero(data.weights[:, column])
-            target = data.targets[rows, column : column + 1]
-            if target.any() and not target.all():
-                sample = Sample(matrix, rows, target, np.ones(len(rows)))
-                weights, intercept = fit_linear("logistic", sample, 1.0)
-                return weights.reshape(inputs.shape[1:]), intercept[0]
-            # The type's only examples share a fold, so the members are taken at their word.
-            weights = np.zeros(inputs.shape[1:])
-            weights[:, column] = [part.trust for part in parts]
-            return weights, logit(data.prior[column]) - (weights * inputs.mean(axis=0)).sum()
-
-        fits = map_ranges(lambda column, _: fit_type(column), len(data.prior), 1, "Blending types")
-        weights, intercepts = zip(*fits, strict=True)
-        return cls(np.stack(weights, axis=-1).astype(np.float64), np.array(intercepts))
+        weights, intercepts = fit_logistic(
+            inputs.reshape(len(inputs), -1), data.targets, data.weights
+        )
+        weights, counted = weights.reshape(*inputs.shape[1:], -1), data.weights > 0
+        taught = (counted & data.targets).any(axis=0) & (counted & ~data.targets).any(axis=0)
+        # These types' only examples share a fold, so the members are taken at their word.
+        untaught, trusts = np.flatnonzero(~taught), np.array([part.trust for part in parts])
+        weights[:, :, untaught] = 0
+        weights[:, untaught, untaught] = trusts[:, None]
+        intercepts[untaught] = (logit(data.prior) - trusts @ inputs.mean(axis=0))[untaught]
+        return cls(weights, intercepts)
 
     def probabilities(self, parts: list[Part], opinions: list[Opinion]) -> Array:
         scores = self.intercepts + sum(

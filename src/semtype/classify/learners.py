@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 from scipy.special import logit
 
 from semtype.arrays import Array
+from semtype.classify.logistic import fit_logistic
 from semtype.classify.svm import LANES, column_sums, fit_svms
 from semtype.features.labels import log_odds_gain
 
@@ -32,8 +33,6 @@ class Sample:
 
 def fit_linear(learner: str, sample: Sample, cost: float) -> Linear:
     """Fit one of `settings.LEARNERS`, or `KEYWORDS`."""
-    if learner == "logistic":
-        return _logistic(sample, cost)
     prior = sample.prior()
     if learner == "bayes":
         return _log_odds(sample, binary=False, smoothing=0.3), logit(prior)
@@ -41,6 +40,8 @@ def fit_linear(learner: str, sample: Sample, cost: float) -> Linear:
         gains = np.maximum(_log_odds(sample, binary=True, smoothing=4), 0)
         return gains**KEYWORD_POWER, logit(prior)
     costs = cost * sample.weights[:, None] * np.ones(len(prior))
+    if learner == "logistic":
+        return fit_logistic(sample.matrix[sample.rows], sample.targets, costs)
     if learner == "weighted-svm":
         # After Wang and Manning (2012): a column that tells a type apart is held back less.
         scales = np.abs(_log_odds(sample, binary=True, smoothing=5))
@@ -63,19 +64,3 @@ def _log_odds(sample: Sample, binary: bool, smoothing: float) -> Array:
     sums = column_sums(sample.matrix, sample.rows, amounts, binary)
     mass = np.ones(len(sums), np.float32) @ sums
     return log_odds_gain(sums[:, :-1], sums[:, -1:], mass[:-1] / max(mass[-1], 1e-9), smoothing)
-
-
-def _logistic(sample: Sample, cost: float) -> Linear:
-    from sklearn.linear_model import LogisticRegression
-
-    whole = len(sample.rows) == sample.matrix.shape[0]
-    matrix = (sample.matrix if whole else sample.matrix[sample.rows]).astype(np.float64, copy=False)
-    weights = np.zeros((matrix.shape[1], sample.targets.shape[1]), np.float32)
-    intercepts = logit(sample.prior())
-    for column, target in enumerate(sample.targets.T):
-        if target.any() and not target.all() and matrix.nnz:
-            # LIBLINEAR's primal solver at its own default tolerance. It draws no random numbers.
-            regression = LogisticRegression(C=cost, solver="liblinear", tol=0.01, max_iter=1000)
-            regression.fit(matrix, target, sample.weights)
-            weights[:, column], intercepts[column] = regression.coef_[0], regression.intercept_[0]
-    return weights, intercepts
