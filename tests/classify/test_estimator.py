@@ -2,6 +2,7 @@ import pickle
 from dataclasses import fields
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
@@ -125,3 +126,31 @@ def test_a_view_that_uses_labels_is_fitted_again_in_each_fold():
 def test_a_faulty_view_is_named(change, message):
     with pytest.raises(semtype.InputError, match=message):
         EventTypeClassifier(views=[type("Faulty", (Colour,), change)()]).fit(coloured(20))
+
+
+def test_integer_labels_come_back_as_integers_in_their_order():
+    columns = listings(60)
+    y = np.array([{"music": 10, "sport": 2, "talk": 3}[name] for name in columns["types"]])
+    events = events_of(**columns)
+    classifier = semtype.EventTypeClassifier().fit(events, y)
+    assert classifier.classes_.tolist() == [2, 3, 10]
+    assert classifier.predict(events).tolist() == y.tolist()
+    assert classifier.score(events, y) == 1
+
+
+def test_nan_in_y_is_no_type():
+    columns = listings(30)
+    y = [np.nan] * 5 + columns["types"][5:]
+    assert semtype.EventTypeClassifier().fit(events_of(**columns), y).model_.training_events == 25
+
+
+def test_folds_refuse_a_frame_whose_rows_are_not_its_events():
+    rows = pa.concat_tables([pa.table(listings(30))] * 2)
+    with pytest.raises(semtype.InputError, match="60 rows for 30 events"):
+        next(semtype.EventFolds().split(rows))
+
+
+def test_a_type_map_may_be_a_file(tmp_path):
+    (tmp_path / "map.csv").write_text("from,to\nsport,music\n")
+    classifier = semtype.EventTypeClassifier(type_map=tmp_path / "map.csv")
+    assert classifier.fit(events_of(**listings(30))).classes_.tolist() == ["music", "talk"]

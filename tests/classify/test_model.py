@@ -5,11 +5,13 @@ import h5py
 import numpy as np
 import pyarrow as pa
 import pytest
+from scipy.sparse import csr_array
 
 import semtype
 from semtype.classify import model as model_module
 from semtype.classify.blends import _member_inputs
 from semtype.classify.model import describe_model
+from semtype.features.nearest_events import NearestEvents
 from tests.event_samples import blanks, events_of, listings, synthetic_corpus, synthetic_split
 
 TRAIN, TEST = synthetic_split()
@@ -78,8 +80,36 @@ def test_explanations_name_the_telling_word_and_the_neighbours(preset):
     (row,) = model.predict(event, explain=True).table.to_pylist()
     assert (row["type"], row["why_bag-of-words"][0]) == ("talk", "keynote")
     assert sum(abs(row[f"share_{view}"]) for view in model.views) == pytest.approx(1)
-    neighbour = columns["event_id"].index(row["why_nearest-events"][0].removesuffix(" (talk)"))
+    neighbour = columns["event_id"].index(row["why_nearest-events"][0].split()[0])
     assert columns["lat"][neighbour] == pytest.approx(50.24)
+
+
+@pytest.mark.parametrize("reach", [{"k": 6}, {"sigma_km": 0.03}])
+def test_a_crowd_on_one_spot_is_one_reason_a_type(reach):
+    types = ["a"] * 300 + ["b"] * 99 + ["c"]
+    known = events_of(event_id=blanks(400), types=types, lat=[50.0] * 400, lon=[4.0] * 400)
+    view = NearestEvents(**reach).fit(known)
+    reasons = view.explain(known[:1], csr_array([[1.0, 2.0, 4.0]]))
+    assert dict(zip(reasons.vocabulary.to_pylist(), reasons.matrix.toarray()[0], strict=True)) == {
+        "w0 and 299 more (a)": pytest.approx(1),
+        "w300 and 98 more (b)": pytest.approx(2),
+        "w399 (c)": pytest.approx(4),
+    }
+
+
+def test_any_number_of_reasons_may_be_asked_for(model):
+    assert model.explain(TEST[:9], 10**9) == model.explain(TEST[:9], 10**4)
+    with pytest.raises(semtype.InputError, match="at least 1"):
+        model.explain(TEST, -1)
+
+
+@pytest.mark.parametrize("venue", [lambda name: [name], lambda name: {"name": name}])
+def test_a_nested_venue_is_a_venue(venue):
+    columns = listings(60)
+    nested = events_of(**columns | {"venue": list(map(venue, columns["venue"]))})
+    model = semtype.EventTypeClassifier(group_by="venue").fit(nested).model_
+    (view,) = (m.part.view for m in model.members if m.part.view.name == "circumstances")
+    assert len(view.column_names()) == len(set(columns["venue"]))
 
 
 def test_credits_add_up_to_what_the_evidence_did_to_the_blend(model, preset):

@@ -78,6 +78,8 @@ def test_reports_are_written_and_leave_the_table_as_it_is(cli, tmp_path):
         ("train train.csv -o train.csv", 1, "also an input"),
         ("train train.csv -o m.h5 --events-k 3 --events-sigma-km 1", 2, "not both"),
         ("train train.csv -o m.h5 --settings absent.toml", 1, "absent.toml"),
+        ("train train.csv -o m.h5 --without words", 2, "--without takes bag-of-words"),
+        ("tune train.csv --method mean", 2, "--method"),
         ("predict train.csv test.csv", 1, "not a semtype model"),
         ("evaluate train.csv --folds 200", 1, "200 folds need 200 distinct events"),
     ],

@@ -1,7 +1,9 @@
 """The scikit-learn face of the model, and of the folds that `evaluate` uses."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils.validation import check_is_fitted
 
-from semtype.arrays import TEXT_LIST, Array
+from semtype.arrays import TEXT, TEXT_LIST, Array, list_array
 from semtype.classify.folds import evaluation_splits
 from semtype.classify.model import Model
 from semtype.classify.settings import Settings
@@ -55,20 +57,24 @@ class EventTypeClassifier(ClassifierMixin, BaseEstimator):
     group_by: str | None = None
     seed: int | None = None
     min_type_count: int | None = None
-    type_map: Mapping[str, str | Sequence[str] | None] | None = None
+    type_map: Mapping[str, str | Sequence[str] | None] | PathLike | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Train on events. `y`, a type or a list of types an event, replaces their own."""
+        """Train on events. `y`, a name, list of names or integer an event, replaces their own."""
         changes = {field.name: getattr(self, field.name) for field in fields(Settings)}
         settings = Settings.of(self.settings, **changes)
         self.model_: Model = train(_labelled(X, y), settings, self.corpus, self.views)
-        self.classes_ = np.array(self.model_.types, object)
+        classes = np.array(self.model_.types, object)
+        if y is not None and not settings.type_map and pa.types.is_integer(_labels(y).type):
+            classes = classes.astype(np.int64)
+        self._columns = np.argsort(classes)  # as text, 10 comes before 2
+        self.classes_ = classes[self._columns]
         return self
 
     def predict_proba(self, X: Any) -> Array:
         """(events x `classes_`). An event may have several types, so rows need not sum to 1."""
         check_is_fitted(self)
-        return self.model_.predict(X).confidences
+        return self.model_.predict(X).confidences[:, self._columns]
 
     def predict(self, X: Any) -> Array:
         """Each event's most likely type."""
@@ -80,7 +86,7 @@ class EventTypeClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         events, _ = scored_events(_labelled(X, y), self.model_.types, self.model_.settings)
         labels, names = label_matrix(events.types)
-        guessed = self.predict(events)[:, None] == names.to_numpy(zero_copy_only=False)
+        guessed = self.predict(events).astype(str)[:, None] == names.to_numpy(zero_copy_only=False)
         return float((guessed & labels).any(axis=1).mean())
 
     def save(self, path: PathLike) -> None:
@@ -105,23 +111,36 @@ class EventFolds(BaseCrossValidator):
         if groups is not None:
             raise InputError("EventFolds takes its groups from the events: use group_by=COLUMN.")
         events = _labelled(X, y)
+        if (count := getattr(X, "shape", events.shape)[0]) != len(events):
+            raise InputError(
+                f"This frame has {count:,} rows for {len(events):,} events, and scikit-learn "
+                "would split it by rows. Pass semtype.read_events(frame) instead."
+            )
         rows = typed_rows(events)
         settings = Settings(folds=self.n_splits, group_by=self.group_by, seed=self.seed)
         for known, held in evaluation_splits(remembering(events[rows]), settings):
             yield np.sort(rows[known]), np.sort(rows[held])
 
 
-def _labelled(source: Any, types: Any) -> Events:
+def _labels(y: Any) -> pa.Array:
+    """Integers, or else lists of names. None and NaN are unknown."""
+    entries = y.to_pylist() if isinstance(y, pa.Array | pa.ChunkedArray) else list(y)
+    if len(getattr(y, "shape", ())) < 2:
+        with suppress(TypeError, ValueError):
+            if all(isinstance(one, Integral) for one in entries):
+                return pa.array(map(int, entries), pa.int64())
+            lists = [[one] if isinstance(one, str) else one for one in entries]
+            return pa.array(lists, TEXT_LIST, from_pandas=True)
+    raise InputError("y must be one column of types' names, lists of names, or integers.")
+
+
+def _labelled(source: Any, y: Any) -> Events:
     events = read_events(source)
-    if types is None:
+    if y is None:
         return events
-    entries = types.to_pylist() if isinstance(types, pa.Array | pa.ChunkedArray) else list(types)
-    if len(entries) != len(events):
-        raise InputError(f"There are {len(events):,} events and {len(entries):,} entries in y.")
-    try:
-        lists = pa.array([[one] if isinstance(one, str) else one for one in entries], TEXT_LIST)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            "Each entry of y must be a type's name, a list of names or None."
-        ) from error
-    return with_types(events, lists)
+    labels = _labels(y)
+    if len(labels) != len(events):
+        raise InputError(f"There are {len(events):,} events and {len(labels):,} entries in y.")
+    if pa.types.is_integer(labels.type):
+        labels = list_array(np.arange(len(labels) + 1), labels.cast(TEXT))
+    return with_types(events, labels)

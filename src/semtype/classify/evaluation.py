@@ -9,7 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from semtype import progress
 from semtype.arrays import Array, row_of_each
-from semtype.classify.folds import evaluation_splits, fingerprints, group_keys
+from semtype.classify.folds import evaluation_splits
+from semtype.classify.likeness import fingerprints, group_keys
 from semtype.classify.recipes import Part, open_corpus, recipe
 from semtype.classify.results import CalibrationBin, Evaluation, Score
 from semtype.classify.settings import WORDS, Settings

@@ -41,7 +41,7 @@ def _credit(
 def strongest(credit: Terms, most: int) -> tuple[Array, pa.Array, Array]:
     """For each event the terms that spoke most for its type, as (offsets, names, amounts)."""
     matrix = credit.matrix
-    best = np.full((matrix.shape[0], most), -1)
+    best = np.full((matrix.shape[0], min(most, np.diff(matrix.indptr).max(initial=0))), -1)
     _best(*kernel_rows(matrix), best)
     at = best[best >= 0]
     names = credit.vocabulary.take(matrix.indices[at])

@@ -109,6 +109,8 @@ class Model:
 
         The columns are `event_id, type, view, feature, log_odds`.
         """
+        if most < 1:
+            raise InputError(f"most must be at least 1, not {most}.")
 
         def answer(batch: Events) -> pa.Table:
             rows, opinions = self._consult(batch)

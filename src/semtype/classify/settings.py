@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
@@ -55,13 +56,22 @@ class Settings:
 
     @classmethod
     def of(cls, base: "Settings | PathLike | None" = None, /, **changes: Any) -> "Settings":
-        """A preset's name, a settings file or other settings, with changes. None is no change."""
+        """A preset's name, a settings file or other settings, with changes. None is no change.
+
+        A `type_map` may be given as its file.
+        """
         changes = {name: value for name, value in changes.items() if value is not None}
         preset = changes.pop("preset", None)
+        if isinstance(changes.get("type_map"), str | os.PathLike):
+            from semtype.classify.type_map import read_type_map
+
+            changes["type_map"] = read_type_map(changes["type_map"])
         if isinstance(base, Settings):
             if preset not in (None, base.preset):
                 raise InputError(f"The settings are of the {base.preset} preset, not {preset}.")
             return base._changed(changes)
+        if not isinstance(base, str | os.PathLike | None):
+            raise InputError(f"Settings are a preset's name, a file or a Settings, not {base!r}.")
         if base is None or base in PRESETS:
             return PRESETS[_checked("preset", preset or base or "default")]._changed(changes)
         try:

@@ -12,8 +12,9 @@ from threadpoolctl import threadpool_limits
 from semtype import progress
 from semtype.arrays import Array
 from semtype.classify.blends import BLENDS, HeldOut
-from semtype.classify.folds import Split, groups_of, near_duplicates, shared_photos, splits
+from semtype.classify.folds import Split, splits
 from semtype.classify.learners import Sample, fit_linear
+from semtype.classify.likeness import groups_of, near_duplicates, shared_photos
 from semtype.classify.member import Member, Opinion
 from semtype.classify.model import Model
 from semtype.classify.recipes import DIRECT, Part, check_described, open_corpus, recipe
@@ -161,6 +162,8 @@ def fit_stack(
 
 def usable_parts(events: Events, parts: list[Part]) -> tuple[list[Part], list[csr_array]]:
     """The parts, now fitted, whose views find something in the events, and their rows."""
+    if not parts:
+        raise InputError("No view is left to learn from. Leave out fewer with --without.")
     check_described(events, any(part.group not in VIEWS for part in parts))
     with progress.task("Describing events", len(parts)) as advance:
         matrices = []

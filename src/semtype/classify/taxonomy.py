@@ -6,7 +6,7 @@ from itertools import chain
 import pyarrow as pa
 
 from semtype.arrays import TEXT_LIST, Array, list_array
-from semtype.classify.folds import content_order
+from semtype.classify.likeness import content_order
 from semtype.classify.settings import Settings
 from semtype.errors import InputError
 from semtype.features.memo import remembering

@@ -1,8 +1,9 @@
 """The paper's sections 5.2 and 5.3: each view's neighbourhood and learner, by cross-validation."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,8 @@ from semtype.measures.types import top_is_right
 from semtype.outputs import PathLike
 from semtype.tables import Events
 from semtype.threads import thread_count, use_threads
+
+_Job = Callable[[Split], list[Opinion]]  # on a fold: an opinion for each value that it tries
 
 _PREFIXES = {WORDS: "words", NEAREST_EVENTS: "events", NEAREST_DOCUMENTS: "documents"}
 _GRIDS: dict[str, dict[str, tuple[float, ...]]] = {
@@ -138,28 +141,22 @@ class _Trial:
                 if key not in done:
                     label = f"Tuning {part.group}: {method}, {name}"
                     searches = [{"k": values}] if name == "k" else [{name: v} for v in values]
-                    with progress.task(label, len(searches)) as advance:
-                        done[key] = []
-                        for search in searches:
-                            done[key] += self._accuracies(part, corpus, places, search)
-                            advance(1)
+                    jobs = (self._jobs(part, corpus, places, search) for search in searches)
+                    done[key] = self._accuracies(label, chain.from_iterable(jobs))
                 yield Curve(part.group, method, name, values, done[key])
 
     def learners(self, part: Part) -> dict[str, float]:
-        matrix, scores = part.rows(self.lesson.events, fit=True), {}
-        with progress.task(f"Trying learners on {part.group}", len(LEARNERS)) as advance:
-            for learner in LEARNERS:
-                tried = replace(part, learner=learner)
-                (scores[learner],) = self._over_folds(partial(self._on_rows, tried, [matrix]))
-                advance(1)
-        return scores
+        matrix = part.rows(self.lesson.events, fit=True)
+        jobs = [partial(self._on_rows, replace(part, learner=name), matrix) for name in LEARNERS]
+        accuracies = self._accuracies(f"Trying learners on {part.group}", jobs)
+        return dict(zip(LEARNERS, accuracies, strict=True))
 
-    def _accuracies(
+    def _jobs(
         self, part: Part, corpus: Corpus | None, places: Locations, search: dict[str, Any]
-    ) -> list[float]:
-        """An accuracy for each value of `search`. Neighbours are searched once for them all."""
+    ) -> list[_Job]:
+        """What tries each value of `search`. Neighbours are searched once for them all."""
         if part.group == NEAREST_EVENTS or corpus is None:
-            return self._over_folds(partial(self._on_nearby_events, part, places, search))
+            return [partial(self._on_nearby_events, part, places, search)]
         found = corpus.nearest_documents(
             places.lat, places.lon, weight=places.weight, offsets=places.offsets, **search
         )
@@ -167,11 +164,11 @@ class _Trial:
             tags_view(self.lesson.settings, _Searched(named_tags(corpus, matrix)))
             for matrix in (found if "k" in search else [found])
         )
-        matrices = [replace(part, view=view).rows(self.lesson.events, fit=True) for view in views]
-        return self._over_folds(partial(self._on_rows, part, matrices))
+        matrices = (replace(part, view=view).rows(self.lesson.events, fit=True) for view in views)
+        return [partial(self._on_rows, part, matrix) for matrix in matrices]
 
-    def _on_rows(self, part: Part, matrices: list[csr_array], split: Split) -> list[Opinion]:
-        return [self.lesson.held_out(part, matrix, split) for matrix in matrices]
+    def _on_rows(self, part: Part, matrix: csr_array, split: Split) -> list[Opinion]:
+        return [self.lesson.held_out(part, matrix, split)]
 
     def _on_nearby_events(
         self, part: Part, places: Locations, search: dict[str, Any], split: Split
@@ -182,18 +179,22 @@ class _Trial:
         matrices = map(unit_rows, found if "k" in search else [found])
         return [self.lesson.fit(part, m, rows, rows).opinion(m[split.held]) for m in matrices]
 
-    def _over_folds(self, opinions_on: Callable[[Split], list[Opinion]]) -> list[float]:
-        def right_answers(split: Split) -> list[int]:
-            with use_threads(1):
-                opinions = opinions_on(split)
-            prior, truth = (
-                self.lesson.targets[split.known].mean(axis=0),
-                self.lesson.labels[split.held],
-            )
-            scores = (np.where(o.terms[:, None], o.evidence + o.intercept, prior) for o in opinions)
-            return [top_is_right(truth, one).sum() for one in scores]
+    def _accuracies(self, label: str, jobs: Iterable[_Job]) -> list[float]:
+        """An accuracy over all folds for each opinion of each job."""
 
+        def right_answers(job: _Job, split: Split) -> list[int]:
+            with use_threads(1):
+                opinions = job(split)
+            prior = self.lesson.targets[split.known].mean(axis=0)
+            scores = (np.where(o.terms[:, None], o.evidence + o.intercept, prior) for o in opinions)
+            advance(1)
+            return [top_is_right(self.lesson.labels[split.held], one).sum() for one in scores]
+
+        with progress.task(label):
+            pairs = list(product(jobs, self.folds))
         # Threads, not processes: the solvers free the GIL, and the features need no copy.
-        run = Parallel(thread_count(), backend="threading")
-        counts = run(delayed(right_answers)(split) for split in self.folds)
-        return (np.sum(counts, axis=0) / len(self.lesson.events)).tolist()
+        with progress.task(label, len(pairs)) as advance:
+            run = Parallel(thread_count(), backend="threading", batch_size=1)
+            counts = run(delayed(right_answers)(*pair) for pair in pairs)
+        totals = np.reshape(counts, (-1, len(self.folds), len(counts[0]))).sum(axis=1)
+        return (totals.ravel() / len(self.lesson.events)).tolist()

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 
 import typer
 
-from semtype.classify.settings import METHODS, VIEWS, Settings
+from semtype.classify.settings import VIEWS, Settings
 from semtype.cli.command import Flags
 
 
@@ -55,10 +55,8 @@ def _settings(
         int | None, typer.Option(min=0, metavar="N", help="Deals other folds. Default: 0.")
     ] = None,
     method: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME", help=f"How to locate events: {', '.join(METHODS)} (the default)."
-        ),
+        Literal["median", "meanshift-top", "meanshift-all"] | None,
+        typer.Option(help="How to locate events. Default: meanshift-all."),
     ] = None,
     bandwidth_km: Annotated[
         float | None, typer.Option(metavar="KM", help="Of mean shift. Default: 2.5.")
@@ -76,21 +74,18 @@ def _settings(
         float | None, typer.Option(metavar="KM", help="Or weigh nearby photos by this Gaussian.")
     ] = None,
 ) -> TrainingFlags:
+    if unknown := [view for view in without or () if view not in VIEWS]:
+        raise typer.BadParameter(f"--without takes {', '.join(VIEWS)}, not {unknown[0]!r}.")
     for view, k, sigma_km in (
         ("events", events_k, events_sigma_km),
         ("documents", documents_k, documents_sigma_km),
     ):
         if k is not None and sigma_km is not None:
             raise typer.BadParameter(f"give --{view}-k or --{view}-sigma-km, not both.")
-    new_names = None
-    if type_map is not None:
-        from semtype.classify.type_map import read_type_map
-
-        new_names = read_type_map(type_map)
     chosen = Settings.of(
         settings,
         preset=preset,
-        type_map=new_names,
+        type_map=type_map,
         min_type_count=min_type_count,
         without=without or None,
         group_by=group_by,

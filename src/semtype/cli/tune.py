@@ -1,18 +1,15 @@
 """`semtype tune`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from semtype.cli.command import CorpusOption, EventsFile, JsonFlag, PhotosOption, ReportOption
-from semtype.cli.console import say, say_readings, show
-from semtype.cli.evaluate import evaluation_lines
+from semtype.cli.command import EventsFile
+from semtype.cli.console import say
 from semtype.cli.reading import Reading
 from semtype.cli.settings import Training
-from semtype.errors import require_extra
-from semtype.outputs import check_outputs
+from semtype.cli.study import Study
 
 
 def tune(
@@ -24,33 +21,24 @@ def tune(
             "--output", "-o", metavar="FILE.toml", help="Write the best settings, for --settings."
         ),
     ] = None,
-    photos: PhotosOption = None,
-    corpus: CorpusOption = None,
-    as_json: JsonFlag = False,
-    report: ReportOption = None,
+    study: Study,
     training: Training,
     reading: Reading,
 ) -> None:
     """Choose each view's location method, neighbourhood and learner by cross-validation."""
-    check_outputs([output, report], [events, *(photos or ()), corpus, *training.files])
-    if report:
-        require_extra("report", "--report")
+    study.check([events, *training.files], output)
     from semtype.classify import tuning
-    from semtype.classify.recipes import open_corpus
-    from semtype.formats.events import read_events
 
-    opened = open_corpus(corpus)
-    known = read_events(events, photos, options=reading)
-    say_readings(known.readings)
-    result = tuning.tune(known, corpus=opened, settings=training.settings)
+    (known,), corpus = study.read([events], reading)
+    result = tuning.tune(known, corpus=corpus, settings=training.settings)
     if output:
         result.settings.save(output)
-    show(*([json.dumps(result.to_dict(), indent=2)] if as_json else evaluation_lines(result)))
+    study.show(result)
     changes = [f"{name} = {value}" for name, value in result.settings.changes().items()]
-    say(*result.notes, f"Changes from the preset: {', '.join(changes) or 'none'}")
+    say(f"Changes from the preset: {', '.join(changes) or 'none'}")
     if output:
         say(f"Wrote {output}")
-    if report:
+    if study.report:
         from semtype.report.pages import write_tuning_report
 
-        write_tuning_report(report, result)
+        write_tuning_report(study.report, result)

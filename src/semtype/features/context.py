@@ -7,10 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from semtype.arrays import TEXT, Array, offsets_of, row_of_each, unchunked
+from semtype.arrays import TEXT, Array, offsets_of, row_of_each
 from semtype.features.locations import locate
 from semtype.features.memo import derived
-from semtype.features.terms import Terms, TermView, sparse_rows, unit_rows
+from semtype.features.terms import Terms, TermView, joined, sparse_rows, unit_rows
+from semtype.formats.cells import plain_text
 from semtype.geo.sphere import km_of_chord, unit_vectors
 from semtype.tables import Events
 from semtype.text.normal import folded
@@ -26,18 +27,15 @@ def venues(events: Events) -> pa.Array:
     lat, lon = (
         pa.array(np.round(values, 5) + 0.0).cast(TEXT) for values in (places.lat, places.lon)
     )
-    spots = pc.binary_join_element_wise(lat, lon, pa.scalar(" ", TEXT))
+    spots = joined(lat, " ", lon)
     spots = spots.take(pa.array(places.offsets[:-1], mask=np.diff(places.offsets) == 0))
     if "venue" not in events.table.column_names:
         return spots
-    return pc.coalesce(folded(unchunked(events.table["venue"]).cast(TEXT), " "), spots)
+    return pc.coalesce(folded(plain_text(events.table["venue"]), " "), spots)
 
 
 def _prefixed(prefix: str, tokens: Tokens) -> Terms:
-    names = pc.binary_join_element_wise(
-        pa.scalar(prefix, TEXT), tokens.vocabulary, pa.scalar(" ", TEXT)
-    )
-    return Terms(unit_rows(tokens.counts() > 0), names)
+    return Terms(unit_rows(tokens.counts() > 0), joined(f"{prefix} ", tokens.vocabulary))
 
 
 def _facet(events: int, rows: Array, codes: Array, names: Sequence[str]) -> Terms:

@@ -1,6 +1,6 @@
 """Equations 5 and 6: the types of the known events near an event."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from semtype.arrays import TEXT, Array, list_array
+from semtype.arrays import TEXT, Array, list_array, row_of_each
 from semtype.features.credit import share_out
 from semtype.features.labels import label_matrix, log_odds_gain
 from semtype.features.locations import locate
 from semtype.features.memo import derived, remembering
-from semtype.features.terms import Terms, unit_rows
+from semtype.features.terms import Terms, joined, unit_rows
 from semtype.features.view import State
 from semtype.geo.locations import Locations
 from semtype.geo.nearby import nearby_events, nearby_labels
@@ -60,15 +60,35 @@ class NearestEvents:
         return self._types
 
     def explain(self, events: Events, credit: csr_array) -> Terms:
-        """The columns' credit, passed on to the known events that filled them."""
-        weights = nearby_events(self._locate(events), self._known, **self._reach())
-        labels = csr_array(self._labels)
-        types = list_array(labels.indptr, self._types.take(labels.indices))
-        plus, opening, closing, nothing = (pa.scalar(text, TEXT) for text in (" + ", " (", ")", ""))
-        parts = self._ids, opening, pc.binary_join(types, plus), closing
-        return Terms(
-            share_out(credit, weights, labels), pc.binary_join_element_wise(*parts, nothing)
+        """The columns' credit, passed on to the known events that filled them.
+
+        Those of the same types on one spot are one reason, under the name of the first.
+        """
+        known, event = self._known, row_of_each(self._known.offsets)
+        packed = np.packbits(self._labels, axis=1)
+        kind = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
+        spot = np.unique(known.lat + 1j * known.lon, return_inverse=True)[1]
+        _, firsts, group, sizes = np.unique(
+            spot * len(kind) + kind[event],
+            return_index=True,
+            return_inverse=True,
+            return_counts=True,
         )
+        # The first takes the group's weight. The others stay, to fill their places among the k.
+        weight = np.bincount(firsts[group], known.weight, len(event))
+        apart = replace(known, offsets=np.arange(len(event) + 1), weight=weight)
+        weights = nearby_events(self._locate(events), apart, **self._reach())[:, firsts]
+        labels = csr_array(self._labels[event[firsts]])
+        types = list_array(labels.indptr, self._types.take(labels.indices))
+        others = pa.array(sizes - 1, mask=sizes == 1).cast(TEXT)
+        names = joined(
+            self._ids.take(event[firsts]),
+            joined(" and ", others, " more").fill_null(""),
+            " (",
+            pc.binary_join(types, pa.scalar(" + ", TEXT)),
+            ")",
+        )
+        return Terms(share_out(credit, weights, labels), names)
 
     def get_state(self) -> State:
         places = {name: getattr(self._known, name) for name in _LOCATION_FIELDS}

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from semtype.arrays import TEXT, Array, frozen, offsets_of, row_of_each
@@ -35,7 +36,7 @@ class Terms:
         _, vocabulary = encode(pa.concat_arrays([part.vocabulary.cast(TEXT) for part in parts]))
         first, *others = (part.over(vocabulary) for part in parts)
         total = sum(others, first)
-        total.sort_indices()  # else a row's order, and so its rounding, depends on the other rows
+        total.sum_duplicates()  # which sorts: else a row's rounding would depend on the other rows
         return cls(total, vocabulary)
 
     def take(self, rows: Array) -> "Terms":
@@ -72,10 +73,15 @@ def count_marked(offsets: Array, columns: Array, marked: Array, counts: Array) -
 
 
 def sparse_rows(offsets: Array, columns: Array, values: Array, width: int) -> csr_array:
-    """A float32 matrix."""
-    return Rows(offsets, np.asarray(columns, np.int32), np.asarray(values, np.float32)).matrix(
-        width
-    )
+    """`Rows.matrix`, for columns and values of any type."""
+    rows = Rows(offsets, np.asarray(columns, np.int32), np.asarray(values, np.float32))
+    return rows.matrix(width)
+
+
+def joined(*parts: pa.Array | str) -> pa.Array:
+    """Names of terms from columns of text and constants, end to end; null where any part is."""
+    texts = (pa.scalar(part, TEXT) if isinstance(part, str) else part for part in (*parts, ""))
+    return pc.binary_join_element_wise(*texts)
 
 
 def kernel_rows(matrix: csr_array) -> tuple[Array, Array, Array]:

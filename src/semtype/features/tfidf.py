@@ -4,12 +4,10 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from semtype.arrays import TEXT, Array, frozen, offsets_of
-from semtype.features.memo import remembering
-from semtype.features.terms import Terms, count_marked, kernel_rows, sparse_rows
+from semtype.arrays import Array, frozen, offsets_of
+from semtype.features.terms import Terms, count_marked, joined, kernel_rows, sparse_rows
 from semtype.features.view import State
 from semtype.jit import kernel
 from semtype.tables import Events
@@ -35,21 +33,32 @@ class TfIdfView:
         raise NotImplementedError
 
     def fit(self, events: Events) -> Self:
+        self._fit(self.blocks(events), len(events))
+        return self
+
+    def transform(self, events: Events) -> csr_array:
+        return self._rows(self.blocks(events), len(events))
+
+    def fit_transform(self, events: Events) -> csr_array:
+        blocks = self.blocks(events)
+        self._fit(blocks, len(events))
+        return self._rows(blocks, len(events))
+
+    def _fit(self, blocks: list[Terms], events: int) -> None:
         self._vocabularies, self._idf = [], []
-        for terms in self.blocks(events):
+        for terms in blocks:
             counts = terms.event_counts()
             too_few = 0
             if len(counts) > _MOST_TERMS:
                 too_few = np.partition(counts, -_MOST_TERMS - 1)[-_MOST_TERMS - 1]
             self._vocabularies.append(terms.vocabulary.filter(counts > too_few))
             counts = np.append(counts[counts > too_few], 0)  # the last stands for the unknown
-            self._idf.append(np.log((1 + len(events)) / (1 + counts)).astype(np.float32) + 1)
-        return self
+            self._idf.append(np.log((1 + events) / (1 + counts)).astype(np.float32) + 1)
 
-    def transform(self, events: Events) -> csr_array:
+    def _rows(self, counted: list[Terms], events: int) -> csr_array:
         blocks, first_column = [], 0
-        sizes = np.zeros((len(self.lengths), len(events)), np.int64)
-        for number, terms in enumerate(self.blocks(events)):
+        sizes = np.zeros((len(self.lengths), events), np.int64)
+        for number, terms in enumerate(counted):
             known = lookup(terms.vocabulary, self._vocabularies[number])
             columns = frozen(np.where(known < 0, -1, known + first_column), np.int32)
             blocks.append((*kernel_rows(terms.matrix), columns, frozen(self._idf[number][known])))
@@ -63,22 +72,14 @@ class TfIdfView:
             for block, length, at in zip(blocks, self.lengths.values(), starts, strict=True):
                 _weigh(block[0][start : stop + 1], *block[1:], length, at[start:stop], *out)
 
-        map_ranges(weigh, len(events), _STEP_EVENTS, "Weighing terms")
+        map_ranges(weigh, events, _STEP_EVENTS, "Weighing terms")
         return sparse_rows(offsets, *out, first_column)
-
-    def fit_transform(self, events: Events) -> csr_array:
-        events = remembering(events)
-        return self.fit(events).transform(events)
 
     def column_names(self) -> pa.Array:
         if len(self.lengths) == 1:
             return self._vocabularies[0]
-        return pa.concat_arrays(
-            [
-                pc.binary_join_element_wise(pa.scalar(block, TEXT), terms, pa.scalar(":", TEXT))
-                for block, terms in zip(self.lengths, self._vocabularies, strict=True)
-            ]
-        )
+        blocks = zip(self.lengths, self._vocabularies, strict=True)
+        return pa.concat_arrays([joined(f"{block}:", terms) for block, terms in blocks])
 
     def split(self, matrix: csr_array) -> list[Terms]:
         """A matrix with this view's columns, block by block."""

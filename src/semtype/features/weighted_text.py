@@ -47,14 +47,13 @@ def _title_words(events: Events) -> Terms:
     return _segment(Terms.counted(event_words(events, ("title",))))
 
 
-def _ngrams(events: Events) -> Terms:
-    counts = derived(events, _words)
+def _ngrams(counts: _Words) -> Terms:
     parts = counts.parts
 
     def expand(start: int, stop: int) -> csr_array:
         return counts.matrix[start:stop] @ parts.matrix
 
-    rows = map_ranges(expand, len(events), _STEP_EVENTS, "Counting parts of words")
+    rows = map_ranges(expand, counts.matrix.shape[0], _STEP_EVENTS, "Counting parts of words")
     return Terms(vstack(rows or [expand(0, 0)], format="csr"), parts.vocabulary)
 
 
@@ -73,8 +72,8 @@ class WordsPresent(WeightedWords):
 
     name = "keywords"
 
-    def transform(self, events: Events) -> csr_array:
-        return super().transform(events).sign()
+    def _rows(self, counted: list[Terms], events: int) -> csr_array:
+        return super()._rows(counted, events).sign()
 
 
 class WeightedText(TfIdfView):
@@ -84,7 +83,9 @@ class WeightedText(TfIdfView):
     lengths = {"word": 0.55, "ngram": 0.8, "title": 0.3}  # noqa: RUF012
 
     def blocks(self, events: Events) -> list[Terms]:
-        return [derived(events, block) for block in (_words, _ngrams, _title_words)]
+        counts = derived(events, _words)
+        # The n-grams are not remembered, as they take as much memory as all else together.
+        return [counts, _ngrams(counts), derived(events, _title_words)]
 
     def explain(self, events: Events, credit: csr_array) -> Terms:
         """The columns' credit by word: an n-gram's goes to the words that hold it."""

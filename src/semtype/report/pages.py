@@ -16,6 +16,7 @@ from semtype.report import figures
 from semtype.tables import Events
 
 if TYPE_CHECKING:
+    from semtype.classify.predictions import Predictions
     from semtype.classify.results import Evaluation, Tuning
     from semtype.geo.locations import Locations
 
@@ -33,13 +34,14 @@ def write_events_report(
     events: Events,
     *,
     title: str,
-    predictions: pa.Table | None = None,
+    predictions: "Predictions | pa.Table | None" = None,
     locations: "Locations | None" = None,
 ) -> None:
     """A map, a timeline and a table of events. `predictions` and `locations` align with them.
 
     The environment variable SEMTYPE_TILE_URL replaces the map's background; empty, it removes it.
     """
+    from semtype.formats.events import read_events
     from semtype.report.events import events_data
 
     tiles = _TILES
@@ -47,7 +49,8 @@ def write_events_report(
         credit = os.environ.get("SEMTYPE_TILE_CREDIT", "")
         tiles = {"layers": [url] if url else [], "credit": credit, "deepest": 18}
     with progress.task("Writing the report"):
-        data = events_data(events, predictions, locations) | {"tiles": tiles}
+        table = None if predictions is None else pa.table(predictions)
+        data = events_data(read_events(events), table, locations) | {"tiles": tiles}
         scripts = ["page.js", "map.js", "paint.js", "timeline.js", "detail.js", "events.js"]
         _write(path, "events.html", title, data, scripts)
 

@@ -1,0 +1,57 @@
+"""What `evaluate` and `tune` share: their inputs, and how their tables are delivered."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from semtype.cli.command import CorpusOption, Flags, JsonFlag, PhotosOption, ReportOption
+from semtype.cli.console import say, say_readings, show, table_lines
+from semtype.errors import require_extra
+from semtype.formats.options import ReadOptions
+from semtype.outputs import check_outputs
+
+if TYPE_CHECKING:
+    from semtype.classify.results import Evaluation, Tuning
+    from semtype.corpus.corpus import Corpus
+    from semtype.tables import Events
+
+
+@dataclass(frozen=True)
+class StudyFlags:
+    photos: PhotosOption = None
+    corpus: CorpusOption = None
+    as_json: JsonFlag = False
+    report: ReportOption = None
+
+    def check(self, inputs: list[Path | None], output: Path | None = None) -> None:
+        """Refuse what could not be delivered, before any work."""
+        check_outputs([output, self.report], [*inputs, *(self.photos or ()), self.corpus])
+        if self.report:
+            require_extra("report", "--report")
+
+    def read(
+        self, paths: list[Path | None], options: ReadOptions
+    ) -> "tuple[list[Events], Corpus | None]":
+        """The events of each file that was given, and the corpus."""
+        from semtype.classify.recipes import open_corpus
+        from semtype.formats.events import read_events
+
+        corpus = open_corpus(self.corpus)
+        sets = [read_events(path, self.photos, options=options) for path in paths if path]
+        say_readings(reading for events in sets for reading in events.readings)
+        return sets, corpus
+
+    def show(self, result: "Evaluation | Tuning") -> None:
+        """Print the notes, then the tables or JSON."""
+        say(*result.notes)
+        if self.as_json:
+            show(json.dumps(result.to_dict(), indent=2))
+        else:
+            tables = (
+                [title, "", *table_lines(head, rows)] for title, head, rows in result.tables()
+            )
+            show("\n\n".join("\n".join(lines) for lines in tables))
+
+
+Study = Annotated[StudyFlags, Flags(StudyFlags)]
