@@ -1,9 +1,8 @@
-"""JSON Lines, JSON arrays, GeoJSON points and Flickr's replies."""
+"""JSON as batches of rows: a value a line, one long array, or whole documents."""
 
 import gc
 import json
 import re
-import reprlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
@@ -11,29 +10,33 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.json
 
-from semtype.arrays import unchunked
+from semtype.arrays import TEXT, Array, unchunked
 from semtype.errors import InputError
-from semtype.formats import flickr, limits
+from semtype.formats import limits
 from semtype.formats.batches import BATCH_BYTES, BATCH_ROWS, Batch, Part, Reject, Sheet, excerpt
-from semtype.formats.columns import known_count
-from semtype.formats.records import Record, Records, wanted_keys
+from semtype.formats.json_arrays import Items, array_items, array_opening
+from semtype.formats.json_values import TOO_DEEP, add_row, rows_in, unwrapped
+from semtype.formats.records import Records, wanted_keys
 from semtype.formats.streams import NOT_UTF8, ByteStream, is_utf8
 
 _SAMPLE_LINES = 2000
+_POINT = pa.struct({"type": TEXT, "coordinates": pa.list_(pa.float64())})
 _BETWEEN_DOCUMENTS = re.compile(r"(?:\s|\);?|jsonFlickrApi\()*")
-_TOO_DEEP = f"is nested over {limits.NESTING} deep, the limit"
 
 
 def open_json(stream: ByteStream, told: Collection[str]) -> Sheet:
-    """Stream a value a line, or else read the whole as one or more documents."""
+    """Stream a value a line or a long array, or else read the whole as one or more documents."""
     lines = stream.head().split(b"\n", 3)
     if len(lines) == 1:
         lines = stream.head(limits.ROW_BYTES).split(b"\n", 3)
     whole = [_is_object(line) for line in lines[:3]] if any(map(bytes.strip, lines[1:])) else []
     if whole[:1] == [True] or whole[1:] == [True, True]:
         return _open_lines(stream, told)
+    if len(stream.head(BATCH_BYTES)) == BATCH_BYTES and (opening := array_opening(stream.head())):
+        return _open_array(stream, opening, told)
     collecting = gc.isenabled()
     gc.disable()  # it would walk the growing document again and again, and JSON has no cycles
     try:
@@ -50,8 +53,8 @@ def _is_object(line: bytes) -> bool:
         return False
 
 
-def _documents(stream: ByteStream) -> Iterator[Any]:
-    data = stream.read(limits.JSON_DOCUMENT_BYTES + 1)
+def _documents(stream: ByteStream, start: bytes = b"") -> Iterator[Any]:
+    data = start + stream.read(limits.JSON_DOCUMENT_BYTES + 1)
     if len(data) > limits.JSON_DOCUMENT_BYTES:
         raise InputError(f"{stream.name} is over 1 GiB, the limit for JSON. JSON Lines have none.")
     try:
@@ -65,19 +68,19 @@ def _documents(stream: ByteStream) -> Iterator[Any]:
     except ValueError as error:
         raise InputError(f"{stream.name} is truncated or is not valid JSON: {error}.") from error
     except RecursionError:
-        raise InputError(f"{stream.name} {_TOO_DEEP}.") from None
+        raise InputError(f"{stream.name} {TOO_DEEP}.") from None
 
 
 def open_documents(name: str, documents: Iterable[Any], told: Collection[str] = ()) -> Sheet:
     """Decoded JSON. Its rows are numbered, as they have no lines."""
     batches, kinds, number = [Records(name)], set(), 0
     for document in documents:
-        for value in _unwrapped(document):
-            kind, rows = _rows_in(value, name)
+        for value in unwrapped(document):
+            kind, rows = rows_in(value, name)
             kinds.add(kind)
             for row in rows:
                 number += 1
-                _add(batches[-1], number, kind, row)
+                add_row(batches[-1], number, kind, row)
                 if number % BATCH_ROWS == 0:
                     batches.append(Records(name))
     header = list(dict.fromkeys(chain.from_iterable(records.keys() for records in batches)))
@@ -88,92 +91,59 @@ def open_documents(name: str, documents: Iterable[Any], told: Collection[str] = 
     return Sheet(min(kinds, default="JSON"), header, parts, unit="row", open_ended=True)
 
 
-def _unwrapped(document: Any) -> list[Any]:
-    """The rows of `[...]` or of `{"photos": [...]}`; any other object stands for itself."""
-    if isinstance(document, dict) and "features" not in document:
-        lists = [key for key, value in document.items() if _are_objects(value)]
-        if len(lists) == 1 and not known_count(document.keys() - {*lists, "title", "name"}):
-            return list(document[lists[0]])
-    return document if isinstance(document, list) else [document]
-
-
-def _are_objects(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
-
-
-def _rows_in(value: Any, source: str) -> tuple[str, Iterable[Any]]:
-    if isinstance(value, dict):
-        if value.get("type") == "FeatureCollection" and isinstance(value.get("features"), list):
-            return "GeoJSON", value["features"]
-        if value.get("type") == "Feature" and "geometry" in value:
-            return "GeoJSON", [value]
-        if flickr.is_reply(value):
-            return "Flickr JSON", flickr.photos_in(value, source)
-        if "secret" in value and "server" in value and "owner" in value:
-            return "Flickr JSON", [value]
-    return "JSON", [value]
-
-
-def _add(records: Records, line: int, kind: str, value: Any) -> None:
-    try:
-        if not isinstance(value, dict):
-            raise InputError("is not a JSON object")
-        if kind == "Flickr JSON":
-            records.add(line, flickr.photo_row(value, records.counts))
-        else:
-            records.add(line, _point(value) if kind == "GeoJSON" else _flat(value))
-    except InputError as error:
-        records.rejects.append(Reject(line, str(error), "", excerpt(reprlib.repr(value))))
-
-
-def _point(feature: Record) -> Record:
-    properties, geometry = feature.get("properties") or {}, feature.get("geometry")
-    if not isinstance(properties, dict):
-        raise InputError("has properties that are not an object")
-    row = _flat(properties)
-    if "id" in feature:
-        row.setdefault("id", feature["id"])
-    if geometry is None:
-        return {"lat": None, "lon": None} | row
-    is_point = isinstance(geometry, dict) and geometry.get("type") == "Point"
-    if not is_point or not isinstance(position := geometry.get("coordinates"), list):
-        raise InputError("has a geometry that is not a Point")
-    lon, lat = [*position, None, None][:2]
-    others = {key: value for key, value in row.items() if key.lower() not in ("lat", "lon")}
-    return others | {"lat": lat, "lon": lon}
-
-
-def _flat(value: Record, depth: int = 1) -> Record:
-    """`{"location": {"lat": 1}}` as `{"location.lat": 1}`."""
-    if dict not in map(type, value.values()):
-        return value
-    if depth == limits.NESTING:
-        raise InputError(_TOO_DEEP)
-    row: Record = {}
-    for key, cell in value.items():
-        if type(cell) is dict:
-            row |= {f"{key}.{inner}": leaf for inner, leaf in _flat(cell, depth + 1).items()}
-        else:
-            row[key] = cell
-    return row
-
-
 def _open_lines(stream: ByteStream, told: Collection[str]) -> Sheet:
     blocks = _line_blocks(stream)
     first = next(blocks)
-    sample_lines = first[1].split(b"\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
-    sample, kind = _parse_lines(stream.name, 1, sample_lines)
-    header = sample.keys()
-    types = {key: cells.type for key, cells in sample.batch(bool).columns.items()}
-    flat = kind == "JSON" and not any(map(pa.types.is_struct, types.values()))
+    sample = first[1].split(b"\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
+    kind, header, schema = _layout(stream.name, sample)
+
+    def batch(line: int, block: bytes, is_wanted: Callable[[str], bool]) -> Batch:
+        quick = _arrow_batch(block, np.arange(_line_count(block)) + line, schema, kind, is_wanted)
+        return quick or _parse_lines(stream.name, line, block.split(b"\n"))[0].batch(is_wanted)
 
     def parts(names: Sequence[str]) -> Iterator[Part]:
-        is_wanted = wanted_keys(names, header, told)
         for line, block in chain([first], blocks):
-            yield partial(_lines_batch, stream.name, line, block, types if flat else {}, is_wanted)
+            yield partial(batch, line, block, wanted_keys(names, header, told))
 
     form = "JSON Lines" if kind == "JSON" else f"{kind}, a value a line"
     return Sheet(form, header, parts, open_ended=True)
+
+
+def _open_array(stream: ByteStream, opening: bytes, told: Collection[str]) -> Sheet:
+    stream.read(len(opening))
+    blocks = array_items(stream)
+    first = next(blocks)
+    kind, header, schema = _layout(stream.name, first.each()[:_SAMPLE_LINES])
+
+    def batch(items: Items, is_wanted: Callable[[str], bool]) -> Batch:
+        numbers = np.arange(len(items.offsets) - 1) + items.first
+        quick = _arrow_batch(items.data, numbers, schema, kind, is_wanted)
+        return quick or _parse_lines(stream.name, items.first, items.each())[0].batch(is_wanted)
+
+    def parts(names: Sequence[str]) -> Iterator[Part]:
+        for items in chain([first], blocks):
+            yield partial(batch, items, wanted_keys(names, header, told))
+        documents = _documents(stream, opening)
+        next(documents)  # the rest of this one, which must be valid too
+        yield from open_documents(stream.name, documents, told).parts(names)
+
+    return Sheet(kind, header, parts, unit="row", open_ended=True)
+
+
+def _layout(name: str, sample: list[bytes]) -> tuple[str, list[str], pa.Schema | None]:
+    """The first values' kind and keys, and a schema with which Arrow may read others like them."""
+    records, kind = _parse_lines(name, 1, sample)
+    types = {key: cells.type for key, cells in records.batch(bool).columns.items()}
+    schema = None
+    if kind == "JSON" and types and not any(map(pa.types.is_struct, types.values())):
+        schema = pa.schema(types)
+    elif kind == "GeoJSON":
+        properties = {key: cells for key, cells in types.items() if key not in ("lat", "lon")}
+        feature = {"type": TEXT, "geometry": _POINT, "properties": pa.struct(properties)}
+        schema = pa.schema(feature | ({"id": types["id"]} if "id" in types else {}))
+        if any(key.lower() in ("lat", "lon") for key in properties):
+            schema = None
+    return kind, records.keys(), schema
 
 
 def _line_blocks(stream: ByteStream) -> Iterator[tuple[int, bytes]]:
@@ -193,24 +163,45 @@ def _line_count(block: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) + 1
 
 
-def _lines_batch(
-    name: str, line: int, block: bytes, types: dict[str, Any], is_wanted: Callable[[str], bool]
-) -> Batch:
-    """Arrow reads a block whose rows have the first rows' keys and types; Python, any other."""
-    if types and is_utf8(np.frombuffer(block, np.uint8)):
-        try:
-            table = pyarrow.json.read_json(
-                pa.BufferReader(block),
-                pyarrow.json.ReadOptions(False, max(len(block) + 1, BATCH_BYTES)),
-                pyarrow.json.ParseOptions(pa.schema(types), unexpected_field_behavior="error"),
-            )
-            table.validate(full=True)
-            if len(table) == _line_count(block):
-                columns = {key: unchunked(table[key]) for key in filter(is_wanted, types)}
-                return Batch(columns, np.arange(line, line + len(table)))
-        except pa.ArrowException:
-            pass
-    return _parse_lines(name, line, block.split(b"\n"))[0].batch(is_wanted)
+def _arrow_batch(
+    block: bytes,
+    lines: Array,
+    schema: pa.Schema | None,
+    kind: str,
+    is_wanted: Callable[[str], bool],
+) -> Batch | None:
+    """Arrow reads a block whose rows have the first rows' keys and types; None for any other."""
+    if schema is None or not is_utf8(np.frombuffer(block, np.uint8)):
+        return None
+    try:
+        table = pyarrow.json.read_json(
+            pa.BufferReader(block),
+            pyarrow.json.ReadOptions(False, max(len(block) + 1, BATCH_BYTES)),
+            pyarrow.json.ParseOptions(schema, True, "error"),
+        )
+        table.validate(full=True)
+        columns = {key: unchunked(table[key]) for key in table.column_names}
+        columns = _point_columns(columns) if kind == "GeoJSON" else columns
+    except pa.ArrowException:
+        return None
+    if len(table) != len(lines) or not columns:
+        return None
+    return Batch({key: columns[key] for key in filter(is_wanted, columns)}, lines)
+
+
+def _point_columns(features: dict[str, pa.Array]) -> dict[str, pa.Array]:
+    """Features' properties, ids and places; no columns if any has a geometry that is no point."""
+    geometry, properties = features["geometry"], features["properties"]
+    shape, position = geometry.flatten()
+    points = pc.and_(pc.equal(shape, "Point"), position.is_valid()).true_count
+    if points + geometry.null_count < len(geometry) or features["type"].null_count:
+        return {}
+    columns = dict(
+        zip((field.name for field in properties.type), properties.flatten(), strict=True)
+    )
+    if "id" in features:
+        columns["id"] = pc.coalesce(columns["id"], features["id"])
+    return columns | {"lat": pc.list_element(position, 1), "lon": pc.list_element(position, 0)}
 
 
 def _parse_lines(name: str, first_line: int, lines: list[bytes]) -> tuple[Records, str]:
@@ -225,12 +216,12 @@ def _parse_lines(name: str, first_line: int, lines: list[bytes]) -> tuple[Record
         except ValueError as error:
             problem = f"is not valid JSON ({getattr(error, 'msg', error)})"
         except RecursionError:
-            problem = _TOO_DEEP
+            problem = TOO_DEEP
         else:
-            kind, rows = _rows_in(value, f"{name}, line {number:,}")
+            kind, rows = rows_in(value, f"{name}, line {number:,}")
             kinds.add(kind)
             for row in rows:
-                _add(records, number, kind, row)
+                add_row(records, number, kind, row)
             continue
         records.rejects.append(Reject(number, problem, "", excerpt(line)))
     return records, min(kinds, default="JSON")
