@@ -75,7 +75,7 @@ def assignments_form(path: PathLike | None, form: str | None = None) -> str | No
     ending = Path(path or "").suffix.lower().removeprefix(".")
     form = form or {"txt": "sed2011"}.get(ending) or (ending if ending in SED_FORMS else None)
     if form is None:
-        check_table_output(path)
+        check_table_output(path, places=False)
     elif form not in SED_FORMS:
         raise InputError(f"The SED forms are {', '.join(SED_FORMS)}, not {form!r}.")
     return form

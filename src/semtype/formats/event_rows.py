@@ -76,8 +76,10 @@ def read_event_rows(
     used = {r.columns[name] for r in readings for name in _IDENTITY if name in r.columns}
     for name in rows.column_names:
         if name.startswith(KEPT) and (own := name.removeprefix(KEPT)) not in {*used, *columns}:
-            cells = unchunked(rows[name])
-            columns[own] = cells.take(_first_filled(cells, event, len(ids)))
+            cells = rows[name]  # with a row an event, it is shared with the photos, not copied
+            if len(ids) < len(rows):
+                cells = cells.take(_first_filled(unchunked(cells), event, len(ids)))
+            columns[own] = cells
     converted = rows.select([name for name in rows.column_names if name in names])
     return EventRows(converted, event, pa.table(columns), readings)
 

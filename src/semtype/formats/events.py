@@ -84,10 +84,10 @@ def _own_photos(rows: EventRows) -> _Links:
     if not set(table.column_names) - {"photo_id"}:
         event, ids = named or (np.empty(0, np.int64), pa.array([], PHOTO_COLUMNS["photo_id"]))
         table = pa.table({"photo_id": ids})
-        if named:
-            rows.readings[-1].notes.append("its photos are only ids: --photos gives the rest")
     elif "photo_ids" in rows.rows.column_names:
         rows.readings[-1].notes.append("without --photos, an event's own row is its one photo")
+    if named and set(table.column_names) <= {"photo_id", "taken"}:
+        rows.readings[-1].notes.append("its photos are only ids: --photos gives the rest")
     if len(event) == len(rows.table) and "photo_id" not in table.column_names:
         return table, event, np.arange(len(event))  # a photo an event, so nothing to put in order
     table, photo = distinct_photos(table, by_id=False)
