@@ -249,3 +249,11 @@ def test_a_faulty_schedule_is_refused_before_any_call(cli, mocks, tmp_path, text
 )
 def test_what_cannot_be_found_is_named(cli, mocks, arguments, message):
     assert message in cli("fetch", "query", *MAY, *arguments, status=1).stderr
+
+
+def test_a_schedules_coordinates_are_read_like_any_others(fetch, tmp_path):
+    (path := tmp_path / "shows.csv").write_text(
+        "date;venue;lat;lon\n2009-05-01;A;4.13809E+01;0\n2009-05-02;B;52°30'N;4,5\n", "utf-8"
+    )
+    query, _ = fetch(*MAY, "--schedule", path, "--no-describe")
+    assert [(venue.lat, venue.lon) for venue in query.venues] == [(41.3809, 0), (52.5, 4.5)]

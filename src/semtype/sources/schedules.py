@@ -9,7 +9,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
+from semtype.arrays import unchunked
 from semtype.errors import InputError
+from semtype.formats.cells import Findings, to_number
 from semtype.formats.columns import plain
 from semtype.formats.options import ReadOptions
 from semtype.formats.plain import parse_times, read_text_table
@@ -119,6 +123,8 @@ def _read_table(path: Path, options: ReadOptions, draft: Draft) -> list[Entry]:
             columns[name] = parse_times(table[headers[name]], options).to_pylist()
         except InputError as error:
             raise InputError(f"{path}, column {headers[name]}: {error}") from error
+    for name in {"lat", "lon"} & columns.keys():
+        columns[name] = _degrees(table[headers[name]])
     entries = []
     for number, line in enumerate(lines):
         try:
@@ -145,16 +151,24 @@ def _entry(row: dict[str, Any]) -> Entry:
     cell = row.get("terms") or ""
     terms = distinct(map(str.strip, re.split("[|;]" if re.search("[|;]", cell) else ",", cell)))
     title, point = row.get("title") or "", None
-    if row.get("lat") and row.get("lon"):
-        point = _degrees(row["lat"]), _degrees(row["lon"])
+    if row.get("lat") is not None and row.get("lon") is not None:
+        point = row["lat"], row["lon"]
+        for cell in point:
+            if isinstance(cell, str):
+                raise ValueError(f"{cell!r} is not a coordinate like 41.3809.")
     event = ScheduledEvent(row.get("venue") or "", start.date(), time, end, title, terms)
     return Entry(event, point, row.get("topic") or None, row.get("city") or None)
 
 
-def _degrees(cell: str) -> float:
-    if not re.fullmatch(r"[-+]?\d{1,3}([.,]\d*)?", cell):
-        raise ValueError(f"{cell!r} is not a coordinate like 41.3809.")
-    return float(cell.replace(",", "."))
+def _degrees(cells: pa.ChunkedArray) -> list[float | str | None]:
+    """Each cell as a number; one that is no coordinate stays text, to be refused with its line."""
+    findings = Findings()
+    numbers = to_number(unchunked(cells), findings).to_pylist()
+    bad = {row for rows, _ in findings.bad for row in rows}
+    return [
+        cell if row in bad or (number is not None and not abs(number) <= 180) else number
+        for row, (cell, number) in enumerate(zip(cells.to_pylist(), numbers, strict=True))
+    ]
 
 
 def _clock(cell: str | None) -> dt.time | None:
