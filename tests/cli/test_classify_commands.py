@@ -86,3 +86,11 @@ def test_reports_are_written_and_leave_the_table_as_it_is(cli, tmp_path):
 )
 def test_mistakes_get_a_plain_message(cli, arguments, status, message):
     assert message in cli(*arguments.split(), status=status).stderr
+
+
+def test_found_events_are_not_typed_without_their_photos(cli, tmp_path):
+    (tmp_path / "found.csv").write_text(
+        "event_id,photo_id,score,reason,venue,date\ne1,7,0.9,geotag,hall 1,2009-05-02\n"
+    )
+    cli("train", "train.csv", "-o", "model.h5")
+    assert "--photos" in cli("predict", "model.h5", "found.csv", status=1).stderr

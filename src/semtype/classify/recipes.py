@@ -36,6 +36,7 @@ from semtype.features.weighted_text import (
 from semtype.outputs import PathLike
 from semtype.tables import Events
 
+_BARE = {"photo_id", "event_id", "taken", "uploaded"}
 DIRECT = "direct"  # no learner: the view's columns are the types, and its values their scores
 
 
@@ -76,15 +77,15 @@ class Part:
 
 
 def check_described(events: Events, own_views: bool) -> None:
-    """Refuse events whose photos are bare ids, unless views of the user's own may read those."""
-    if (
-        not own_views
-        and len(events.photo_rows)
-        and events.photos.table.column_names == ["photo_id"]
-    ):
+    """Refuse events that only name their photos, unless views of the user's own may read those.
+
+    Found events have a date beside each id, which is no description either.
+    """
+    columns = set(events.photos.table.column_names)
+    if not own_views and len(events.photo_rows) and "photo_id" in columns and columns <= _BARE:
         raise InputError(
-            "These events have only photo ids. Give their photos with --photos (in Python, "
-            "read_events(..., photos=))."
+            "These events have only photo ids, with no text, place or user. Give their photos "
+            "with --photos (in Python, read_events(..., photos=))."
         )
 
 
