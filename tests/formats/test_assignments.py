@@ -71,3 +71,10 @@ def test_an_id_that_a_run_file_cannot_hold_is_refused(tmp_path):
 def test_public_truth(data):
     truth = read_assignments(data / "flickr" / "sed2013-truth.csv")
     assert (len(truth), len(truth["event_id"].unique())) == (1799, 26)
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet", "txt"])
+def test_a_result_with_no_events_reads_back(tmp_path, ending):
+    write_assignments(TABLE.slice(0, 0), path := tmp_path / f"found.{ending}")
+    assert len(read_assignments(path)) == 0
+    assert len(read_events(path, photos={"photo_id": ["101"], "title": ["a"]})) == 0

@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from semtype import InputError, events_from_tags, split_events
+from semtype import InputError, events_from_tags, read_events, split_events
+from semtype.workflows.tagged_events import photo_rows_of
 
 PHOTOS = {
     "id": ["p1", "p2", "p3", "p4", "p5", "p6"],
@@ -68,3 +69,10 @@ def test_the_split_shares_no_photo_and_ignores_row_order():
         assert (len(test), len(train) + len(test)) == (round(len(events) / 6), len(events))
         splits.append(described(test))
     assert splits[0] == splits[1]
+
+
+def test_descriptions_that_look_like_html_read_back():
+    typed = ["&lt;Velvet Owls&gt; &amp;amp; co", "rock & roll", None, "", "", ""]
+    rows = photo_rows_of(events_from_tags(PHOTOS | {"description": typed}))
+    descriptions = read_events(rows).photos.column("description").to_pylist()
+    assert descriptions == ["<Velvet Owls> &amp; co", "rock & roll", None, None]

@@ -42,7 +42,7 @@ def read_assignments(
     found: list[Reading] = []
     tables = list(read_rows(source, request, with_keywords(options, keywords), found, _pairs))
     for reading in found:
-        if not {"photo_id", "photo_ids"} & reading.columns.keys():
+        if reading.rows and not {"photo_id", "photo_ids"} & reading.columns.keys():
             raise InputError(
                 f"{reading.source}: no column photo_id or photo_ids was found. "
                 "Name it with --column photo_id=NAME."

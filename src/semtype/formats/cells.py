@@ -138,6 +138,13 @@ def to_prose(cells: pa.Array, findings: Findings) -> pa.Array:
     return to_text(pc.if_else(changed, pc.utf8_trim_whitespace(text), cells), findings)
 
 
+def as_prose(text: pa.Array) -> pa.Array:
+    """Descriptions to write, such that `to_prose` gives them back: `<b>` as `&lt;b>`."""
+    changed = pc.not_equal(to_prose(text, Findings()).fill_null(""), text)
+    escaped = pc.replace_substring(pc.replace_substring(text, "&", "&amp;"), "<", "&lt;")
+    return pc.if_else(changed, escaped, text)
+
+
 def _unescape_html(text: str) -> str:
     try:
         return html.unescape(text)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from semtype.arrays import Array
+from semtype.arrays import TEXT, Array
 from semtype.errors import InputError
 from semtype.formats.event_rows import EventRows, read_event_rows
 from semtype.formats.event_types import type_counts
@@ -98,6 +98,8 @@ def _linked_photos(
     rows: EventRows, source: Source, columns: list[str], options: ReadOptions
 ) -> tuple[_Links, list[Reading]]:
     named = rows.named_photos()
+    if not any(reading.columns or reading.rows for reading in rows.readings):
+        named = rows.event, pa.array([], TEXT)  # empty JSON shows no columns
     key, wanted = ("photo_id", named[1]) if named else ("event_id", rows.table["event_id"])
     if not named and not any("event_id" in reading.columns for reading in rows.readings):
         raise InputError(

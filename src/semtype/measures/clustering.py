@@ -68,7 +68,7 @@ def score(found: pa.Table, truth: pa.Table) -> Scores:
     ours = _labels(*sides[0], photo_ids, "the found events")
     theirs = _labels(*sides[1], photo_ids, "the truth")
     notes = []
-    if not ((ours >= 0) & (theirs >= 0)).any():
+    if len(found) and not ((ours >= 0) & (theirs >= 0)).any():
         notes.append("No found photo is in the truth. Do both use the same photo ids?")
 
     topics = {}

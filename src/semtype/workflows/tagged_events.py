@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from semtype.arrays import TEXT_LIST, Array, list_parts, row_of_each, text_buffers
 from semtype.errors import InputError
-from semtype.formats.cells import mask_of
+from semtype.formats.cells import as_prose, mask_of
 from semtype.formats.columns import plain
 from semtype.formats.event_rows import EventRows, read_event_rows
 from semtype.formats.event_types import unified_types
@@ -156,5 +156,6 @@ def photo_rows_of(events: Events) -> pa.Table:
     """A row a photo of an event, with all that is known of both: an events file that is whole."""
     table = events.table.take(row_of_each(events.offsets))
     for name in events.photos.table.column_names:
-        table = table.append_column(name, events.photo_column(name))
+        cells = events.photo_column(name)
+        table = table.append_column(name, as_prose(cells) if name == "description" else cells)
     return table
