@@ -120,12 +120,21 @@ def test_a_view_that_uses_labels_is_fitted_again_in_each_fold():
     [
         ({"transform": lambda self, events: np.ones((2, 3))}, r"shape \(2, 3\) for 20 events"),
         ({"transform": lambda self, events: np.full((20, 3), np.nan)}, "NaN or infinity"),
+        ({"transform": lambda self, events: np.full((20, 3), 1e25)}, "a value beyond"),
+        ({"transform": lambda self, events: np.full((20, 3), "x")}, "must give numbers"),
+        ({"transform": lambda self, events: -np.ones((20, 3)), "learner": "bayes"}, "negative"),
         ({"name": "context"}, "is taken"),
     ],
 )
 def test_a_faulty_view_is_named(change, message):
     with pytest.raises(semtype.InputError, match=message):
         EventTypeClassifier(views=[type("Faulty", (Colour,), change)()]).fit(coloured(20))
+
+
+@pytest.mark.parametrize("views", [Colour(), [Colour]])
+def test_views_are_a_list_of_instances(views):
+    with pytest.raises(semtype.InputError, match="list of instances"):
+        EventTypeClassifier(views=views).fit(coloured(20))
 
 
 def test_integer_labels_come_back_as_integers_in_their_order():

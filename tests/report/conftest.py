@@ -63,3 +63,11 @@ def show(browser):
     for page in pages:
         page.context.close()
     assert not errors
+
+
+@pytest.fixture(scope="package", autouse=True)
+def default_tiles():
+    """The caller's own choice of tiles must not decide a test. `show` blocks them all."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("SEMTYPE_TILE_URL", raising=False)
+        yield

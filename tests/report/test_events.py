@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 from PIL import Image
 
+from semtype.classify.estimator import EventTypeClassifier
 from semtype.detect.detection import detect_events
 from semtype.errors import InputError
 from semtype.formats.events import read_events
@@ -17,6 +18,7 @@ from semtype.report.pages import write_events_report
 from semtype.synthetic.collection import make_collection
 from semtype.synthetic.events import make_events
 from semtype.synthetic.world import make_world
+from tests.event_samples import listings
 from tests.report.conftest import pixels
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -218,3 +220,12 @@ def test_found_events_show_why_each_photo_is_in(tmp_path):
     assert len(set(data["listed"]["reason"])) > 1
     assert data["listed"]["reason"] == [given[each] for each in data["listed"]["photo_id"]]
     assert set(data["type"]) == {topic.name for topic in collection.query.topics}
+
+
+def test_a_frame_and_predictions_are_taken_as_they_come(tmp_path):
+    frame = pa.table(listings(30))
+    predictions = EventTypeClassifier().fit(frame).model_.predict(frame)
+    write_events_report(tmp_path / "a.html", frame, title="", predictions=predictions)
+    events, table = read_events(frame), predictions.table
+    write_events_report(tmp_path / "b.html", events, title="", predictions=table)
+    assert (tmp_path / "a.html").read_bytes() == (tmp_path / "b.html").read_bytes()

@@ -11,6 +11,7 @@ from semtype import progress
 from semtype.arrays import Array, row_of_each
 from semtype.classify.folds import evaluation_splits
 from semtype.classify.likeness import fingerprints, group_keys
+from semtype.classify.model import Model
 from semtype.classify.recipes import Part, open_corpus, recipe
 from semtype.classify.results import CalibrationBin, Evaluation, Score
 from semtype.classify.settings import WORDS, Settings
@@ -115,11 +116,18 @@ def _confidences(
     """Each combination's model on the events. The members are shared, and asked once."""
     described = remembering(events)
     opinions = {member: member.opinion(member.part.rows(described)) for member in stack.members}
-    with threadpool_limits(1, "blas"), progress.task("Blending views"):
-        fitted = {member.part.group for member in stack.members}
-        models = list(
-            ordered_map(lambda v: stack.model(v) if fitted & {*v} else None, combinations)
-        )
+    fitted = {member.part.group for member in stack.members}
+
+    def blend(views: Views) -> Model | None:
+        model = stack.model(views) if fitted & {*views} else None
+        advance(1)
+        return model
+
+    with (
+        threadpool_limits(1, "blas"),
+        progress.task("Blending views", len(combinations)) as advance,
+    ):
+        models = list(ordered_map(blend, combinations))
     results = {}
     for views, model in zip(combinations, models, strict=True):
         if model is None:  # this fold's training events gave these views nothing

@@ -10,6 +10,7 @@ import pyarrow as pa
 from semtype import progress
 from semtype.arrays import TEXT, Array, ranges_by_cost
 from semtype.classify.blends import BLENDS, Blend
+from semtype.classify.description import described
 from semtype.classify.explanation import explanation_columns, explanation_rows, member_credit
 from semtype.classify.member import Member, Opinion, has_evidence
 from semtype.classify.model_file import read_model_file, write_model_file
@@ -127,7 +128,7 @@ class Model:
 
     def describe(self) -> list[str]:
         """The model in plain words."""
-        return _described(self._facts())
+        return described(self._facts())
 
     def save(self, path: PathLike) -> None:
         """Write an HDF5 file of plain arrays and names, for `load_model`."""
@@ -235,20 +236,4 @@ def load_model(
 
 def describe_model(path: PathLike) -> list[str]:
     """`Model.describe` for a file, without the corpus or views that using it would take."""
-    return _described(read_model_file(path)[0])
-
-
-def _described(facts: dict[str, Any]) -> list[str]:
-    changes = dict(facts["settings"])
-    preset = changes.pop("preset")
-    if "type_map" in changes:
-        changes["type_map"] = f"{len(changes['type_map'])} entries"
-    counts = sorted(zip(facts["types"], facts["type_counts"], strict=True), key=lambda t: -t[1])
-    lines = [f"Model of the {preset} preset, trained on {facts['training_events']:,} events"]
-    lines += [f"  {name} = {value}" for name, value in changes.items()]
-    lines.append(f"  {len(counts)} types: " + ", ".join(f"{t} ({n:,})" for t, n in counts))
-    for view in dict.fromkeys(member["view"] for member in facts["members"]):
-        columns = sum(member["columns"] for member in facts["members"] if member["view"] == view)
-        needs = "; needs a corpus" if view == NEAREST_DOCUMENTS else ""
-        lines.append(f"  view {view}: {columns:,} columns{needs}")
-    return lines + [f"  {note}" for note in facts["notes"]]
+    return described(read_model_file(path)[0])

@@ -36,6 +36,7 @@ from semtype.features.weighted_text import (
 from semtype.outputs import PathLike
 from semtype.tables import Events
 
+_LARGEST = 1e12  # whose squares still add up in float32
 _BARE = {"photo_id", "event_id", "taken", "uploaded"}
 DIRECT = "direct"  # no learner: the view's columns are the types, and its values their scores
 
@@ -67,9 +68,21 @@ class Part:
                 f"The view {view.name!r} gave an array of shape {np.shape(values)} "
                 f"for {shape[0]} events and {shape[1]} column names."
             )
-        matrix = csr_array(values, dtype=np.float32)
-        if not np.isfinite(matrix.data).all():
-            raise InputError(f"The view {view.name!r} gave NaN or infinity. Use 0 for unknown.")
+        try:
+            with np.errstate(over="ignore"):
+                matrix = csr_array(values, dtype=np.float32)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The view {view.name!r} must give numbers: {error}") from error
+        least, most = matrix.data.min(initial=0), matrix.data.max(initial=0)
+        if not -_LARGEST < least <= most < _LARGEST:
+            raise InputError(
+                f"The view {view.name!r} gave NaN or infinity, or a value beyond {_LARGEST:g}. "
+                "Use 0 for unknown, and scale the rest to about 1."
+            )
+        if least < 0 and self.learner == "bayes":
+            raise InputError(
+                f"The view {view.name!r} gave a negative value, which bayes cannot count."
+            )
         if not matrix.data.all():
             matrix = matrix.copy()
             matrix.eliminate_zeros()
@@ -100,6 +113,8 @@ def recipe(settings: Settings, corpus: Corpus | None, views: Sequence[View] = ()
     """
     parts = _built_in(settings, corpus)
     taken = {*VIEWS, *(part.view.name for part in parts), "none"}
+    if not isinstance(views, Sequence) or any(isinstance(view, type) for view in views):
+        raise InputError("views must be a list of instances, as in views=[MyView()].")
     for view in views:
         needed = "name", "uses_labels", "fit", "transform", "column_names", "get_state", "set_state"
         if missing := [member for member in needed if not hasattr(view, member)]:

@@ -13,7 +13,6 @@ from semtype import progress
 from semtype.errors import require_extra
 from semtype.outputs import PathLike, replacing
 from semtype.report import figures
-from semtype.tables import Events
 
 if TYPE_CHECKING:
     from semtype.classify.predictions import Predictions
@@ -31,13 +30,15 @@ _TILES = {
 
 def write_events_report(
     path: PathLike,
-    events: Events,
+    events: Any,
     *,
     title: str,
     predictions: "Predictions | pa.Table | None" = None,
     locations: "Locations | None" = None,
 ) -> None:
     """A map, a timeline and a table of events. `predictions` and `locations` align with them.
+
+    `events` may be whatever `read_events` takes.
 
     The environment variable SEMTYPE_TILE_URL replaces the map's background; empty, it removes it.
     """
