@@ -92,8 +92,37 @@ def variants(folder: Path) -> Iterator[list[str]]:
         yield [name, *(f"{value:.2f}" for value in np.mean(results, axis=0))]
 
 
+def reduced(folder: Path) -> Iterator[list[str]]:
+    """The challenge with evidence taken away: precision and recall of the photos returned."""
+    photos = semtype.read_photos(next(folder.glob("photos.*")))
+    table, taken = photos.table, photos.values("taken")
+    dates = table.drop_columns("taken").append_column("taken", pa.array(taken.astype("M8[D]")))
+    nights = (taken - np.timedelta64(6, "h")).astype("M8[D]")
+    collections = {
+        "whole": [table],
+        "no users": [table.drop_columns("user")],
+        "no geotags": [table.drop_columns(["lat", "lon"])],
+        "only dates": [dates],
+        "no users or geotags": [table.drop_columns(["user", "lat", "lon"])],
+        "no text": [table.drop_columns(["title", "description", "tags"])],
+        "each day on its own": [table.filter(nights == night) for night in np.unique(nights)],
+    }
+    finders = {
+        "truth.csv": lambda part: semtype.detect_events(part, folder / "query.toml"),
+        "truth-all-events.csv": semtype.discover,
+    }
+    yield ["challenge", "detect precision / recall", "discover precision / recall"]
+    for name, parts in collections.items():
+        row = [name]
+        for truth, find in finders.items():
+            found = pa.concat_tables(find(part).assignments for part in parts)
+            s = semtype.score(found, semtype.read_assignments(folder / truth)).clustering
+            row.append(f"{s.precision:.2f} / {s.recall:.2f}")
+        yield row
+
+
 def main() -> None:
-    tables = {table.__name__: table for table in (ablations, discovery, variants)}
+    tables = {table.__name__: table for table in (ablations, discovery, reduced, variants)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables, nargs="?", default="ablations")
     parser.add_argument(

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from semtype import Photos
+from semtype.detect.bursts import least_days
 from semtype.detect.outings import find_outings
 from tests.detect.scenes import CLUB, GROUND, bystanders, collection, outing
 
@@ -36,3 +37,9 @@ def test_without_users_interleaved_runs_part_by_their_words():
 
 def test_a_photo_at_midnight_sharp_stays_in_its_outing():
     assert runs(collection(outing("a", "01 23:39", "owls"))) == ["a"]
+
+
+def test_a_varied_day_stands_for_itself_and_one_crowd_for_a_week():
+    crowd = [outing(f"p{n}", "03 20:00", "feile", GROUND) for n in range(600)]
+    assert least_days(find_outings(collection(*crowd))) == 7
+    assert least_days(find_outings(collection(bystanders(1200)))) == 2

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from semtype import progress
 from semtype.arrays import Array
 from semtype.detect import timing
-from semtype.detect.bursts import naming_shares, off_season
+from semtype.detect.bursts import least_days, naming_shares, off_season
 from semtype.detect.clocks import EXACT, UNKNOWN, daily_profile, hour_of_day, hourly_rate
 from semtype.detect.evidence import (
     EventNames,
@@ -84,6 +84,7 @@ class _Search:
         self._outings, self._sites, self._calendar = outings, sites, calendar
         self._is_venue = np.arange(len(sites.topic)) < sites.venues
         self._days = len(np.unique(outings.night[outings.precision != UNKNOWN]))
+        self._least_days = least_days(outings)
         self._naming = naming_shares(outings, outings.terms)
         self._hour, self._exact = hour_of_day(outings.middle), outings.precision == EXACT
         daytime = (np.arange(24) >= 9) & (np.arange(24) < 19)
@@ -104,7 +105,7 @@ class _Search:
             np.where(self._is_venue, _UNSCHEDULED_HAPPENS, _RIVAL_HAPPENS),
             self._usual_hours(self._calendar.site, self._calendar.hours),
             np.full(len(self._is_venue), _VISITS_A_DAY),
-            hourly_rate(outings.middle, outings.precision, everyone),
+            self._hourly_rate(everyone),
         )
 
     def explain(self, habits: _Habits) -> Attendance:
@@ -173,8 +174,11 @@ class _Search:
                 np.vstack([self._calendar.hours, found.hours[untold]]),
             ),
             (stayed + _VISITS_A_DAY * _PRIOR_DAYS) / (self._days + _PRIOR_DAYS),
-            np.maximum(hourly_rate(outings.middle, outings.precision, bystanders), _LEAST_AN_HOUR),
+            np.maximum(self._hourly_rate(bystanders), _LEAST_AN_HOUR),
         )
+
+    def _hourly_rate(self, weights: Array) -> Array:
+        return hourly_rate(self._outings.middle, self._outings.precision, weights, self._least_days)
 
     def _usual_hours(self, site: Array, hours: Array) -> Array:
         """Each site's usual hours: those of its own events, then its topic's, then any."""

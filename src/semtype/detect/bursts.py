@@ -57,7 +57,7 @@ def off_season(outings: Outings, features: csr_array) -> Array:
     anyone = _company(np.zeros(len(outings), np.int64), outings.middle, _SEASON_HOURS)
     peak_uses, in_season = (np.append(each + 1, 0)[peak] for each in (company, anyone[rows]))
     others = len(outings) - in_season
-    small = smallness(len(outings) - uses)
+    small = _smallness(len(outings) - uses)
     share = (uses - peak_uses + 0.5) / (others + 1 + 50 * small) * len(outings) / (uses + 0.5)
     # A collection of a few days has no off season. If it is large and varied, its own rates hold.
     in_season = np.maximum(in_season, 1)
@@ -65,7 +65,17 @@ def off_season(outings: Outings, features: csr_array) -> Array:
     return np.minimum(np.maximum(share, least), 1)
 
 
-def smallness(outings: Array | float) -> Array | float:
+def least_days(outings: Outings) -> float:
+    """The days that a shorter collection stands for.
+
+    One crowd and little else is taken for a quiet week's only event. A varied collection shows
+    how busy its days are.
+    """
+    crowd = len(outings) if _from_one_place(outings) else outings.terms.sum(axis=0).max(initial=0)
+    return max(1 + 6 * float(_smallness(len(outings) - crowd)), 2)
+
+
+def _smallness(outings: Array | float) -> Array | float:
     """Near 1 for a background of too few outings to show what is usual, and near 0 for many."""
     return 1 / (1 + (outings / _SMALL_COLLECTION) ** 2)
 

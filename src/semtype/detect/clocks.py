@@ -67,7 +67,7 @@ def daily_profile(weights_by_hour: Array) -> Array:
     return smooth / smooth.sum(axis=-1, keepdims=True)
 
 
-def hourly_rate(hours: Array, precision: Array, weights: Array, least_days: float = 7) -> Array:
+def hourly_rate(hours: Array, precision: Array, weights: Array, least_days: float) -> Array:
     """How much weight falls in an hour like each one's: at that time of day, in that month."""
     order = np.argsort(hours, kind="stable")
     ordered, total = hours[order], np.append(0, np.cumsum(weights[order]))

@@ -62,7 +62,7 @@ def assemble(
     users = encode(photos.column("user"))[0]
     clocks = read_clocks(photos, users)
     times = photos.values("taken")[placed.rows]
-    times[clocks.precision[placed.rows] > DAY] = np.datetime64("NaT")
+    times[clocks.precision[placed.rows] > DAY] = np.datetime64("NaT", "s")
     seconds = times.astype(np.int64)
     used, event = np.unique(placed.event, return_inverse=True)
     order = np.argsort(hashes(photos.column("photo_id"))[placed.rows])
@@ -110,7 +110,7 @@ def _spans(times: Array, event: Array, count: int) -> tuple[Array, Array]:
     """Each event's first and last time, less those so far out that the clock must be wrong."""
     times, event = times[~np.isnat(times)], event[~np.isnat(times)]
     offsets = offsets_of(np.bincount(event, minlength=count))
-    padded, sizes = np.append(times, np.datetime64("NaT")), np.diff(offsets)
+    padded, sizes = np.append(times, np.datetime64("NaT", "s")), np.diff(offsets)
     low, high = padded[offsets[:-1] + sizes // 4], padded[offsets[:-1] + sizes * 3 // 4]
     margin = (high - low) + np.timedelta64(2, "h")
     row = row_of_each(offsets)

@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components
 
 from semtype import progress
 from semtype.arrays import Array
-from semtype.detect.bursts import naming_shares, off_season
+from semtype.detect.bursts import least_days, naming_shares, off_season
 from semtype.detect.clocks import UNKNOWN
 from semtype.detect.eventness import PRIOR_SHARE, first_guess, learn_eventness
 from semtype.detect.festivals import FESTIVAL_DAYS, join_days
@@ -67,6 +67,7 @@ def gather_clues(outings: Outings) -> Clues:
         naming=naming,
         word_off_season=off_season(outings, terms),
         spot_off_season=off_season(outings, likeliest),
+        least_days=least_days(outings),
         cities=_top(cities),
         spots=likeliest,
         spot_city=spot_city,

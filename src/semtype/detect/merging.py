@@ -6,7 +6,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from semtype.arrays import Array
-from semtype.detect.bursts import smallness
 from semtype.detect.clocks import hourly_rate
 from semtype.detect.eventness import Eventness
 from semtype.detect.names import compare_names
@@ -33,6 +32,7 @@ class Clues:
     naming: Array  # for each word, the share of its uses that name an event
     word_off_season: Array  # see `bursts.off_season`
     spot_off_season: Array
+    least_days: float  # see `bursts.least_days`
     cities: csr_array  # the probability of the likeliest one
     spots: csr_array
     spot_city: Array
@@ -79,11 +79,9 @@ class Merger:
         self._spot_shares *= clues.spot_off_season / in_city[clues.spot_city]
         self._cities, self._spots = (as_voices @ _as_odds(p) for p in (clues.cities, clues.spots))
 
-        # A short collection of one crowd stands for a quiet week; a varied one shows its own rate.
-        crowd = max(each.sum(axis=0).max(initial=0) for each in (clues.spots, clues.terms))
-        days = max(1 + 6 * float(smallness(len(outings) - crowd)), 2)
         rate = (
-            hourly_rate(outings.middle, outings.precision, at_event, days) * eventness.alone_share
+            hourly_rate(outings.middle, outings.precision, at_event, clues.least_days)
+            * eventness.alone_share
         )
         timing = _COMPANY * time_density(outings, *pairs) / np.sqrt(rate[pairs[0]] * rate[pairs[1]])
         self._hours = as_voices @ outings.middle  # summed over a group's voices
