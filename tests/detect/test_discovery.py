@@ -1,6 +1,7 @@
 import datetime as dt
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from semtype import Photos, discover, read_assignments, read_photos, score, use_threads
@@ -82,13 +83,13 @@ def test_a_weekends_walks_in_one_city_are_no_event():
     assert len(discover(collection(*walks)).assignments) < 0.1 * 4 * len(walks)
 
 
-@pytest.mark.parametrize("day", ["2009-05-02", "2009-05-11"])
-def test_one_day_of_five_cities_is_not_one_event(data, day):
+def test_single_days_of_five_cities_do_not_run_together(data):
     photos = read_photos(data / "challenge" / "photos.csv.gz")
-    hours = (photos.values("taken") - np.datetime64(f"{day}T06")) / np.timedelta64(1, "h")
-    found = discover(photos.take(np.flatnonzero((hours > 0) & (hours < 24))))
+    nights = (photos.values("taken") - np.timedelta64(6, "h")).astype("M8[D]")
+    days = [discover(photos.table.filter(nights == night)) for night in np.unique(nights)]
+    found = pa.concat_tables(day.assignments for day in days)
     truth = read_assignments(data / "challenge" / "truth-all-events.csv")
-    assert score(found.assignments, truth).clustering.precision > 0.7
+    assert score(found, truth).clustering.precision > 0.8
 
 
 def test_walks_are_no_events_but_all_puts_every_photo_somewhere():

@@ -1,5 +1,7 @@
 """Outings to groups, with no query: gather the clues, find sure events, learn from them, repeat."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
@@ -10,7 +12,7 @@ from semtype.detect.bursts import least_days, naming_shares, off_season
 from semtype.detect.clocks import UNKNOWN
 from semtype.detect.eventness import PRIOR_SHARE, first_guess, learn_eventness
 from semtype.detect.festivals import FESTIVAL_DAYS, join_days
-from semtype.detect.merging import Clues, Grouping, Merger
+from semtype.detect.merging import CROWD, Clues, Grouping, Merger
 from semtype.detect.outings import Outings
 from semtype.detect.pairs import distinct, neighbours_in_time, personal_terms, same_occasion
 from semtype.detect.places import (
@@ -23,8 +25,9 @@ from semtype.detect.places import (
 )
 from semtype.detect.sparse import best_columns, entries, indicator, matrix, sigmoid, with_values
 
-_SPOT_KM = 0.2
+_SPOT_KM, _AREA_KM = 0.2, 0.8
 _SURE_LOG_ODDS = 2.0
+_ONE_CITY_SHARE = 2 / 3
 _LESSONS = 2
 _LEAST_NIGHTS = 14
 _OUTING_HOURS, _ABOVE_USUAL = 4, 3
@@ -56,6 +59,9 @@ def gather_clues(outings: Outings) -> Clues:
     nights, night = np.unique(outings.night, return_inverse=True)
     by_night, naming = indicator(night, len(nights)), naming_shares(outings, terms)
     lasting = ((by_night @ outings.terms) > 0.5).sum(axis=0) > FESTIVAL_DAYS
+    if len(nights) <= FESTIVAL_DAYS:  # too few days to tell, so go by being used all over town
+        area = gather_points(outings.place, _AREA_KM)[0]
+        lasting = ((indicator(area, area.max() + 1) @ outings.terms) > 0.5).sum(axis=0) > 2
     naming[lasting & ((naming < _BURSTY) | (np.diff(spot_words.indptr) > 0))] *= 0.01
     names = with_values(terms, terms.data * (naming[terms.indices] > 0.01) * (terms.data > 0.1))
     likeliest = _top(spots)
@@ -85,13 +91,21 @@ def group_outings(clues: Clues, all_outings: bool) -> tuple[Grouping, Grouping]:
     with progress.task("Joining outings", _LESSONS + 1) as advance:
         for lesson in range(_LESSONS + 1):
             merger = Merger(clues, _candidates(clues, by_name, eventness.log_odds), eventness)
-            grouping = merger.merge()
+            grouping = _in_one_city(clues, merger.merge())
             if lesson < _LESSONS:
                 sure = _sure_events(clues, grouping)
                 eventness = learn_eventness(outings, clues.terms, clues.spots, sure)
             advance(1)
         likely = join_days(clues, grouping)
         return likely, join_days(clues, merger.merge(_LEFTOVER_LOG_ODDS)) if all_outings else likely
+
+
+def _in_one_city(clues: Clues, grouping: Grouping) -> Grouping:
+    """A group that common words have drawn together from several cities is no event."""
+    cities = indicator(grouping.group, len(grouping.voices)) @ clues.cities
+    placed = cities.sum(axis=1)
+    scattered = (placed >= CROWD) & (best_columns(cities)[1] < _ONE_CITY_SHARE * placed)
+    return replace(grouping, log_odds=np.where(scattered, _LEFTOVER_LOG_ODDS, grouping.log_odds))
 
 
 def _sure_events(clues: Clues, grouping: Grouping) -> Array:

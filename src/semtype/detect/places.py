@@ -16,6 +16,7 @@ CITY_KM = 30.0
 _SURPRISE = 4.0  # the log-likelihood gain at which a word is taken to belong to a place
 _CORRELATED = 0.8  # a place's words come together, so each counts for less
 _CERTAIN = 14.0  # the log ratio of a geotag
+_FEW_NIGHTS = 4
 _NEIGHBOURS = 4  # a person's outings on either side that suggest the city
 
 
@@ -73,7 +74,9 @@ def place_words(outings: Outings, labels: Array, within: Array) -> csr_array:
     by_people, by_days = (
         _witnesses(outings, labels, count, by) for by in (outings.person, outings.night)
     )
-    places, terms, witnesses = entries(by_people.minimum(by_days))
+    # A short collection has too few days to ask for. There, even a band's name marks its city.
+    is_short = not within.any() and len(np.unique(outings.night)) <= _FEW_NIGHTS
+    places, terms, witnesses = entries(by_people if is_short else by_people.minimum(by_days))
     places, terms, witnesses = (each[witnesses > 1.5] for each in (places, terms, witnesses))
 
     uses, sizes = (
