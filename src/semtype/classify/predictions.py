@@ -38,12 +38,31 @@ class Predictions:
 
     def lines(self) -> list[str]:
         """A summary in plain words."""
-        untyped = self.table["type"].null_count
-        lines = [f"Typed {len(self) - untyped:,} of {len(self):,} events."]
-        if untyped:
-            lines.append(f"  left untyped for too little confidence: {untyped:,}")
-        if bare := pc.sum(pc.equal(list_parts(self.table["evidence"])[1], NO_EVIDENCE)).as_py():
-            lines.append(f"  with no usable evidence, so given the prior: {bare:,}")
+        tally = Tally()
+        tally.add(self)
+        return tally.lines()
+
+
+@dataclass
+class Tally:
+    """The counts of a summary, kept while batches of predictions pass."""
+
+    events: int = 0
+    untyped: int = 0
+    bare: int = 0
+
+    def add(self, batch: Predictions) -> Predictions:
+        self.events += len(batch)
+        self.untyped += batch.table["type"].null_count
+        self.bare += pc.equal(list_parts(batch.table["evidence"])[1], NO_EVIDENCE).true_count
+        return batch
+
+    def lines(self) -> list[str]:
+        lines = [f"Typed {self.events - self.untyped:,} of {self.events:,} events."]
+        if self.untyped:
+            lines.append(f"  left untyped for too little confidence: {self.untyped:,}")
+        if self.bare:
+            lines.append(f"  with no usable evidence, so given the prior: {self.bare:,}")
         return lines
 
 

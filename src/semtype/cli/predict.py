@@ -1,7 +1,7 @@
 """`semtype predict`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -42,17 +42,23 @@ def predict(
     if report:
         require_extra("report", "--report")
     from semtype.classify.model import load_model
+    from semtype.classify.predictions import Tally
     from semtype.formats.events import read_events
-    from semtype.formats.writing import check_table_output, write_table
+    from semtype.formats.writing import check_table_output, write_pieces, write_table
 
     check_table_output(output)
     loaded = load_model(model, corpus)
     unknown = read_events(events, photos, options=reading)
     say_readings(unknown.readings)
     kept = [name.strip() for names in keep or () for name in names.split(",") if name.strip()]
-    predictions = loaded.predict(
-        unknown, explain=explain or bool(report), min_confidence=min_confidence, keep=kept
-    )
+    wishes: dict[str, Any] = {"min_confidence": min_confidence, "keep": kept}
+    if output and str(output) != "-" and not report:  # on standard output, bars would cut in
+        tally = Tally()
+        batches = loaded.predict_batches(unknown, explain=explain, **wishes)
+        write_pieces((tally.add(batch).table for batch in batches), output)
+        say(*tally.lines())
+        return
+    predictions = loaded.predict(unknown, explain=explain or bool(report), **wishes)
     reasons = [f"{kind}_{view}" for kind in ("share", "why") for view in loaded.views]
     write_table(predictions.table.drop_columns(reasons if report and not explain else []), output)
     say(*predictions.lines())

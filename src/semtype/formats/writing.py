@@ -4,9 +4,10 @@ import gzip
 import json
 import lzma
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -69,39 +70,56 @@ def write_table(table: pa.Table, path: PathLike | None = None) -> None:
     In CSV and TSV, text that a spreadsheet would run gets an apostrophe, which reading removes.
     """
     table = pa.table(table)
-    check_table_output(path, places={"lat", "lon"} <= set(table.column_names))
-    ending = table_ending(path)
     # A bar would be drawn among the rows on standard output.
     shown = nullcontext() if path else progress.report_progress(lambda task: None)
-    with opened_output(path) as file, shown:
-        if ending == ".parquet":
-            import pyarrow.parquet as pq
-
-            pq.write_table(table, file, compression="zstd")
-        elif ending == ".jsonl":
-            _write_rows(file, table, lambda rows: _join([_json_objects(rows), "\n"]))
-        elif ending == ".geojson":
-            file.write(b'{"type": "FeatureCollection", "features": [')
-            _write_rows(file, table, _geojson_features, skip_bytes=1)
-            file.write(b"\n]}\n")
-        else:
-            lines = partial(_delimited_lines, delimiter="," if ending == ".csv" else "\t")
-            file.write(_bytes(lines(pa.table({name: [name] for name in table.column_names}))))
-            columns = zip(table.column_names, table.columns, strict=True)
-            flat = {n: _list_cells(n, c) if is_list(c.type) else c for n, c in columns}
-            _write_rows(file, pa.table(flat), lines)
+    with shown, progress.task("Writing", len(table)) as advance:
+        write_pieces([table], path, advance)
 
 
-def _write_rows(
-    file: BinaryIO, table: pa.Table, lines: Callable[[pa.Table], pa.Array], skip_bytes: int = 0
+def write_pieces(
+    pieces: Iterable[pa.Table],
+    path: PathLike | None,
+    advance: Callable[[float], None] = lambda rows: None,
 ) -> None:
-    step = max(1, min(BATCH_ROWS, (1 << 20) // max(table.num_columns, 1)))
-    slices = (table.slice(start, step) for start in range(0, len(table), step))
-    with progress.task("Writing", len(table)) as advance:
+    """`write_table` for a table in one or more pieces, which are never held all at once."""
+    pieces = iter(pieces)
+    first = next(pieces)
+    pieces = chain([first], pieces)
+    check_table_output(path, places={"lat", "lon"} <= set(first.column_names))
+    ending = table_ending(path)
+
+    def write_rows(
+        tables: Iterable[pa.Table], lines: Callable[[pa.Table], pa.Array], skip_bytes: int = 0
+    ) -> None:
+        step = max(1, min(BATCH_ROWS, (1 << 20) // max(first.num_columns, 1)))
+        slices = (t.slice(start, step) for t in tables for start in range(0, len(t), step))
         for text in ordered_map(lines, slices):
             file.write(_bytes(text)[skip_bytes:])
             skip_bytes = 0
             advance(len(text))
+
+    with opened_output(path) as file:
+        if ending == ".parquet":
+            import pyarrow.parquet as pq
+
+            with pq.ParquetWriter(file, first.schema, compression="zstd") as writer:
+                for piece in pieces:
+                    writer.write_table(piece)
+        elif ending == ".jsonl":
+            write_rows(pieces, lambda rows: _join([_json_objects(rows), "\n"]))
+        elif ending == ".geojson":
+            file.write(b'{"type": "FeatureCollection", "features": [')
+            write_rows(pieces, _geojson_features, skip_bytes=1)
+            file.write(b"\n]}\n")
+        else:
+            lines = partial(_delimited_lines, delimiter="," if ending == ".csv" else "\t")
+            file.write(_bytes(lines(pa.table({name: [name] for name in first.column_names}))))
+            write_rows(map(_with_list_cells, pieces), lines)
+
+
+def _with_list_cells(table: pa.Table) -> pa.Table:
+    columns = zip(table.column_names, table.columns, strict=True)
+    return pa.table({n: _list_cells(n, c) if is_list(c.type) else c for n, c in columns})
 
 
 def _bytes(lines: pa.Array) -> Any:
