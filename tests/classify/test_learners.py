@@ -59,8 +59,8 @@ def test_the_shared_regression_is_scikit_learns_on_the_spelt_out_design():
     targets = inputs[0] + random.normal(size=(100, 4)) + np.arange(4) > 1
     shared, own = _regress(inputs, targets, weights, np.zeros(3), 2.0, 2.0)
     design = np.hstack([inputs.reshape(3, -1).T, np.tile(np.eye(4), (100, 1))])
-    peer = LogisticRegression(C=0.5, fit_intercept=False, tol=1e-9)
-    peer.fit(design, targets.ravel(), weights.ravel())
+    peer = LogisticRegression(fit_intercept=False, tol=1e-9)
+    peer.fit(design, targets.ravel(), weights.ravel() / 2)
     np.testing.assert_allclose(np.append(shared, own), peer.coef_[0], atol=1e-3)
 
 

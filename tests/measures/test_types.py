@@ -31,7 +31,8 @@ def test_calibration_bins_are_scikit_learns():
     right = random.random(501) < confidence
     counts, stated, found = types.calibration_bins(confidence, right)
     assert counts.sum() == 501
-    np.testing.assert_allclose([found, stated], calibration_curve(right, confidence, n_bins=10))
+    expected = calibration_curve(right, confidence, n_bins=10, strategy="uniform")
+    np.testing.assert_allclose([found, stated], expected)
 
 
 def test_any_true_type_is_right_and_a_miss_counts_once():
