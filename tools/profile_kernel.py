@@ -13,6 +13,9 @@ from typing import Annotated
 
 import typer
 
+# From Python 3.12 on, cProfile sees kernels only if this is set before Numba is imported.
+os.environ.setdefault("NUMBA_ENABLE_SYS_MONITORING", "1")
+
 from benchmarks.kernels import CASES
 from benchmarks.workload import Workload
 from semtype.cli.console import say
