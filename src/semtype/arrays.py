@@ -78,7 +78,8 @@ def text_array(offsets: Array, data: Array) -> pa.Array:
 def list_parts(lists: pa.Array | pa.ChunkedArray) -> tuple[Array, pa.Array]:
     """Arrow lists as (read-only offsets from 0, flat values). A null is an empty list."""
     lists = unchunked(lists)
-    if lists.null_count or not len(lists):
+    end_to_end = isinstance(lists, pa.ListArray | pa.LargeListArray) and not lists.null_count
+    if not end_to_end or not len(lists):
         return frozen(offsets_of(lists.value_lengths().fill_null(0).to_numpy())), lists.flatten()
     offsets = lists.offsets.to_numpy()
     return frozen(offsets - offsets[0], np.int64), lists.values[offsets[0] : offsets[-1]]

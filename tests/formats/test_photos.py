@@ -374,3 +374,11 @@ def test_compression_bombs(file, tmp_path):
     for path in (gzipped, tmp_path / "a.parquet", tmp_path / "a.xlsx"):
         with pytest.raises(InputError, match="over 250 times its size"):
             read_photos(path)
+
+
+@pytest.mark.parametrize(
+    "kind", [pa.list_(pa.string(), 2), pa.list_view(pa.string()), pa.large_list_view(pa.string())]
+)
+def test_every_kind_of_arrow_list_holds_tags(kind):
+    tags = [["a", "b"], ["c", "d"]]
+    assert read_photos(pa.table({"tags": pa.array(tags, kind)})).column("tags").to_pylist() == tags
