@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from benchmarks.harness import Row, measure_process, require, semtype_command
 from benchmarks.workload import Workload
-from semtype.arrays import TEXT, text_buffers
+from semtype.arrays import TEXT, joined, text_bytes
 from semtype.corpus.corpus import Corpus
 from semtype.formats.writing import write_table
 from semtype.synthetic.corpus import corpus_batches
@@ -27,9 +27,7 @@ _AFTER_ACCURACY = (
 
 
 def _write_lines(path: Path, parts: list, head: str = "", tail: str = "") -> None:
-    texts = [pa.scalar(p, TEXT) if isinstance(p, str) else p.cast(TEXT) for p in [*parts, ""]]
-    offsets, text = text_buffers(pc.binary_join_element_wise(*texts))
-    path.write_bytes(b"".join([head.encode(), text[: offsets[-1]].data, tail.encode()]))
+    path.write_bytes(b"".join([head.encode(), text_bytes(joined(*parts)), tail.encode()]))
 
 
 def _write_yfcc(photos: pa.Table, path: Path) -> None:

@@ -75,6 +75,25 @@ def text_array(offsets: Array, data: Array) -> pa.Array:
     return pa.Array.from_buffers(TEXT, len(offsets) - 1, buffers)
 
 
+def text_bytes(strings: pa.Array | pa.ChunkedArray) -> memoryview:
+    """The bytes of Arrow strings end to end, without a copy."""
+    offsets, data = text_buffers(strings)
+    return data[offsets[0] : offsets[-1]].data
+
+
+def joined(*parts: pa.Array | pa.ChunkedArray | str, between: str = "") -> pa.Array:
+    """Row by row, columns and constants end to end as text; null where any column is."""
+    import pyarrow.compute as pc  # slow to import, and querying a corpus does without
+
+    texts = (pa.scalar(p, TEXT) if isinstance(p, str) else p.cast(TEXT) for p in (*parts, between))
+    return pc.binary_join_element_wise(*texts)
+
+
+def is_list(kind: pa.DataType) -> bool:
+    """Whether a type is one of Arrow's kinds of list."""
+    return hasattr(kind, "value_field")
+
+
 def list_parts(lists: pa.Array | pa.ChunkedArray) -> tuple[Array, pa.Array]:
     """Arrow lists as (read-only offsets from 0, flat values). A null is an empty list."""
     lists = unchunked(lists)

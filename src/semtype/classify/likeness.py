@@ -7,7 +7,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from semtype import progress
-from semtype.arrays import Array, list_parts, row_of_each, unchunked
+from semtype.arrays import Array, is_list, list_parts, row_of_each, unchunked
 from semtype.errors import InputError
 from semtype.features.bag_of_words import event_words, word_counts
 from semtype.features.context import venues
@@ -36,7 +36,7 @@ def _sums(offsets: Array, values: Array) -> Array:
 
 def _column_hashes(column: pa.Array) -> Array:
     """A hash for each cell, and 0 for a null or an empty list."""
-    if pa.types.is_large_list(column.type) or pa.types.is_list(column.type):
+    if is_list(column.type):
         offsets, values = list_parts(column)
         return _sums(offsets, _column_hashes(values))
     if column.type in (pa.float64(), pa.timestamp("s")):

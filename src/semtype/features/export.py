@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from semtype import progress
-from semtype.arrays import TEXT, Array, list_array, row_of_each, text_buffers
+from semtype.arrays import TEXT, Array, joined, list_array, row_of_each, text_bytes
 from semtype.errors import InputError
 from semtype.features.extraction import Features
 from semtype.formats.writing import check_table_output, write_table
@@ -127,13 +127,8 @@ def _write_hdf5(path: PathLike, features: Features, names: dict[str, pa.Array]) 
 
 
 def _write_svm(path: PathLike, rows: Rows, classes: Array | None) -> None:
-    def joined(*parts: pa.Array | str) -> pa.Array:
-        texts = [pa.scalar(part, TEXT) if isinstance(part, str) else part for part in parts]
-        return pc.binary_join_element_wise(*(t.cast(TEXT) for t in texts), pa.scalar("", TEXT))
-
     pairs = joined(" ", pa.array(rows.columns + 1), ":", pa.array(rows.values))
     entries = pc.binary_join(list_array(rows.offsets, pairs), pa.scalar("", TEXT))
     labels = np.zeros(len(entries), np.int64) if classes is None else classes
-    offsets, text = text_buffers(joined(pa.array(labels), entries, "\n"))
     with replacing(path) as scratch:
-        scratch.write_bytes(text[: offsets[-1]].data)
+        scratch.write_bytes(text_bytes(joined(pa.array(labels), entries, "\n")))

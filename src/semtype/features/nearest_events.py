@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from semtype.arrays import TEXT, Array, list_array, row_of_each
+from semtype.arrays import TEXT, Array, joined, list_array, row_of_each
 from semtype.features.credit import share_out
 from semtype.features.labels import label_matrix, log_odds_gain
 from semtype.features.locations import locate
 from semtype.features.memo import derived, remembering
-from semtype.features.terms import Terms, joined, unit_rows
+from semtype.features.terms import Terms, unit_rows
 from semtype.features.view import State
 from semtype.geo.locations import Locations
 from semtype.geo.nearby import nearby_events, nearby_labels

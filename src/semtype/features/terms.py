@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from semtype.arrays import TEXT, Array, frozen, offsets_of, row_of_each
@@ -76,12 +75,6 @@ def sparse_rows(offsets: Array, columns: Array, values: Array, width: int) -> cs
     """`Rows.matrix`, for columns and values of any type."""
     rows = Rows(offsets, np.asarray(columns, np.int32), np.asarray(values, np.float32))
     return rows.matrix(width)
-
-
-def joined(*parts: pa.Array | str) -> pa.Array:
-    """Names of terms from columns of text and constants, end to end; null where any part is."""
-    texts = (pa.scalar(part, TEXT) if isinstance(part, str) else part for part in (*parts, ""))
-    return pc.binary_join_element_wise(*texts)
 
 
 def kernel_rows(matrix: csr_array) -> tuple[Array, Array, Array]:

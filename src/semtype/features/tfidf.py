@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from semtype.arrays import Array, frozen, offsets_of
-from semtype.features.terms import Terms, count_marked, joined, kernel_rows, sparse_rows
+from semtype.arrays import Array, frozen, joined, offsets_of
+from semtype.features.terms import Terms, count_marked, kernel_rows, sparse_rows
 from semtype.features.view import State
 from semtype.jit import kernel
 from semtype.tables import Events

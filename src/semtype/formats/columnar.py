@@ -8,13 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import list_array, list_parts
+from semtype.arrays import is_list, list_array, list_parts
 from semtype.errors import InputError
 from semtype.formats import limits
 from semtype.formats.batches import BATCH_ROWS, Batch, Part, Sheet
 from semtype.formats.cells import plain_text
 from semtype.formats.columns import distinct_names
-from semtype.formats.lists import is_list
 
 _SMALL_FILE_BYTES = 16 << 20
 

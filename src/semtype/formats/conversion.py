@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT, Array, list_parts, text_buffers
+from semtype.arrays import TEXT, Array, is_list, list_parts, text_buffers
 from semtype.errors import InputError
 from semtype.formats import cells as convert
 from semtype.formats import limits
@@ -17,7 +17,7 @@ from semtype.formats.cells import Findings, is_text
 from semtype.formats.columns import Matched
 from semtype.formats.conventions import IDS, TIMES
 from semtype.formats.dates import to_time
-from semtype.formats.lists import is_list, joined_lists, to_list
+from semtype.formats.lists import joined_lists, to_list
 from semtype.formats.options import LISTS
 from semtype.formats.places import checked_places
 

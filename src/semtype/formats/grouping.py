@@ -6,9 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT, Array, offsets_of, unchunked
+from semtype.arrays import TEXT, Array, is_list, offsets_of, unchunked
 from semtype.formats.cells import mask_of
-from semtype.formats.lists import is_list
 from semtype.text.vocabulary import hashes
 
 

@@ -7,7 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT, list_array, list_parts, offsets_of, row_of_each, text_buffers
+from semtype.arrays import (
+    TEXT,
+    is_list,
+    list_array,
+    list_parts,
+    offsets_of,
+    row_of_each,
+    text_buffers,
+)
 from semtype.formats.cells import Findings, holds, is_text, mask_of, to_id, trimmed
 from semtype.formats.scanning import cells_with, split_cells
 
@@ -15,11 +23,6 @@ SEPARATORS = "|;,"  # a tie goes to the first, the least likely to be part of a 
 _SPACES_A_STRAY_SEPARATOR = 50
 _PRINTED_ITEM = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\d+)"""
 _PRINTED_LIST = rf"^\[\s*(?:{_PRINTED_ITEM}[,\s]*)*\]$"
-
-
-def is_list(kind: pa.DataType) -> bool:
-    """Whether a type is one of Arrow's kinds of list."""
-    return hasattr(kind, "value_field")
 
 
 def separator_evidence(cells: pa.Array) -> Counter[str]:

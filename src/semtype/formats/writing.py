@@ -15,12 +15,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from semtype import progress
-from semtype.arrays import TEXT, Array, list_array, list_parts, text_buffers, unchunked
+from semtype.arrays import (
+    TEXT,
+    Array,
+    is_list,
+    joined,
+    list_array,
+    list_parts,
+    text_buffers,
+    text_bytes,
+    unchunked,
+)
 from semtype.errors import InputError
 from semtype.formats.batches import BATCH_ROWS
 from semtype.formats.cells import holds, plain_text
 from semtype.formats.formulas import escape
-from semtype.formats.lists import SEPARATORS, is_list, prevailing_separator, separator_evidence
+from semtype.formats.lists import SEPARATORS, prevailing_separator, separator_evidence
 from semtype.formats.options import LISTS
 from semtype.outputs import PathLike, replacing
 from semtype.threads import ordered_map
@@ -94,7 +104,7 @@ def write_pieces(
         step = max(1, min(BATCH_ROWS, (1 << 20) // max(first.num_columns, 1)))
         slices = (t.slice(start, step) for t in tables for start in range(0, len(t), step))
         for text in ordered_map(lines, slices):
-            file.write(_bytes(text)[skip_bytes:])
+            file.write(text_bytes(text)[skip_bytes:])
             skip_bytes = 0
             advance(len(text))
 
@@ -106,31 +116,20 @@ def write_pieces(
                 for piece in pieces:
                     writer.write_table(piece)
         elif ending == ".jsonl":
-            write_rows(pieces, lambda rows: _join([_json_objects(rows), "\n"]))
+            write_rows(pieces, lambda rows: joined(_json_objects(rows), "\n"))
         elif ending == ".geojson":
             file.write(b'{"type": "FeatureCollection", "features": [')
             write_rows(pieces, _geojson_features, skip_bytes=1)
             file.write(b"\n]}\n")
         else:
             lines = partial(_delimited_lines, delimiter="," if ending == ".csv" else "\t")
-            file.write(_bytes(lines(pa.table({name: [name] for name in first.column_names}))))
+            file.write(text_bytes(lines(pa.table({name: [name] for name in first.column_names}))))
             write_rows(map(_with_list_cells, pieces), lines)
 
 
 def _with_list_cells(table: pa.Table) -> pa.Table:
     columns = zip(table.column_names, table.columns, strict=True)
     return pa.table({n: _list_cells(n, c) if is_list(c.type) else c for n, c in columns})
-
-
-def _bytes(lines: pa.Array) -> Any:
-    offsets, data = text_buffers(lines)
-    return data[offsets[0] : offsets[-1]].data
-
-
-def _join(parts: list[Any], between: str = "") -> pa.Array:
-    """Row by row, columns and constants end to end; null where any column is."""
-    parts = [pa.scalar(part, TEXT) if isinstance(part, str) else part for part in [*parts, between]]
-    return pc.binary_join_element_wise(*parts)
 
 
 def _list_cells(name: str, column: pa.ChunkedArray) -> pa.Array:
@@ -149,7 +148,7 @@ def _list_cells(name: str, column: pa.ChunkedArray) -> pa.Array:
         return cells
     # As with the lone tag `new york`: a closing separator shows that the cell is one item.
     doubtful = pc.match_substring_regex(cells, "[ ,;|]" if spaces else "[,;|]")
-    closed = pc.if_else(doubtful, _join([cells, separator]), cells)
+    closed = pc.if_else(doubtful, joined(cells, separator), cells)
     reads_back = prevailing_separator(separator_evidence(closed), spaces=spaces) == separator
     return closed if reads_back else _json_values(lists)
 
@@ -167,10 +166,10 @@ def _delimited_lines(rows: pa.Table, delimiter: str) -> pa.Array:
             # A semicolon or tab is quoted too, since a spreadsheet may cut cells there.
             special = pc.match_substring_regex(cells, f'[{delimiter};\t"\r\n]|^ | $')
             if special.true_count:
-                quoted = _join(['"', pc.replace_substring(cells, '"', '""'), '"'])
+                quoted = joined('"', pc.replace_substring(cells, '"', '""'), '"')
                 cells = pc.if_else(special, quoted, cells)
         columns.append(cells.fill_null(""))
-    return _join([_join(columns, delimiter), "\n"])
+    return joined(joined(*columns, between=delimiter), "\n")
 
 
 def _json_values(column: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -178,13 +177,13 @@ def _json_values(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if is_list(cells.type):
         cells = cells.cast(pa.large_list(cells.type.value_type))
         items = pa.LargeListArray.from_arrays(cells.offsets, _json_values(cells.values))
-        lists = _join(["[", pc.binary_join(items, pa.scalar(", ", TEXT)), "]"])
+        lists = joined("[", pc.binary_join(items, pa.scalar(", ", TEXT)), "]")
         return pc.if_else(cells.is_valid(), lists, pa.scalar("null", TEXT))
     text = plain_text(cells)
     if not _is_number(cells.type) and not pa.types.is_nested(cells.type):
         for code in (92, 34, *_controls_in(text)):
             text = pc.replace_substring(text, chr(code), json.dumps(chr(code))[1:-1])
-        text = _join(['"', text, '"'])
+        text = joined('"', text, '"')
     return text.fill_null("null")
 
 
@@ -195,17 +194,15 @@ def _controls_in(text: pa.Array) -> list[int]:
 
 def _json_objects(rows: pa.Table) -> pa.Array:
     pairs = [
-        _join([json.dumps(name, ensure_ascii=False) + ": ", _json_values(column)])
+        joined(json.dumps(name, ensure_ascii=False) + ": ", _json_values(column))
         for name, column in zip(rows.column_names, rows.columns, strict=True)
     ]
-    return _join(["{", _join(pairs, ", "), "}"])
+    return joined("{", joined(*pairs, between=", "), "}")
 
 
 def _geojson_features(rows: pa.Table) -> pa.Array:
     lon, lat = (plain_text(rows[name].cast(pa.float64())) for name in ("lon", "lat"))
-    point = _join(['{"type": "Point", "coordinates": [', lon, ", ", lat, "]}"]).fill_null("null")
+    point = joined('{"type": "Point", "coordinates": [', lon, ", ", lat, "]}").fill_null("null")
     others = rows.drop_columns(["lat", "lon"])
     properties = _json_objects(others) if others.num_columns else "{}"
-    return _join(
-        [',\n{"type": "Feature", "geometry": ', point, ', "properties": ', properties, "}"]
-    )
+    return joined(',\n{"type": "Feature", "geometry": ', point, ', "properties": ', properties, "}")

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from semtype.arrays import (
     TEXT,
     Array,
+    is_list,
     list_array,
     list_parts,
     take_rows,
@@ -117,7 +118,7 @@ def _likeliest(columns: dict[str, pa.Array]) -> dict[str, Any] | None:
 def _evidence(columns: dict[str, pa.Array]) -> dict[str, Any]:
     """What each view contributed, and the columns that the page knows nothing about."""
     shares = _prefixed(columns, "share_", pa.types.is_floating)
-    reasons = _prefixed(columns, "why_", _is_list)
+    reasons = _prefixed(columns, "why_", is_list)
     known = {f"share_{view}" for view in shares} | {f"why_{view}" for view in reasons}
     known |= {f"conf_{name}" for name in _prefixed(columns, "conf_", pa.types.is_floating)}
     known |= {name for name, column in columns.items() if pa.types.is_temporal(column.type)}
@@ -144,7 +145,7 @@ def _first_of(columns: dict[str, pa.Array], names: Any, count: int) -> pa.Array:
 
 def _text(column: pa.Array) -> pa.Array:
     """Any column as text, with null for what is empty."""
-    if _is_list(column.type):
+    if is_list(column.type):
         offsets, values = list_parts(column)
         column = pc.binary_join(
             list_array(offsets, _text(values).fill_null("")), pa.scalar(", ", TEXT)
@@ -158,7 +159,3 @@ def _text(column: pa.Array) -> pa.Array:
 def _numbers(column: pa.Array, digits: int) -> list[float | None]:
     values: Array = column.cast(pa.float64()).to_numpy(zero_copy_only=False).round(digits)
     return pa.array(values, mask=~np.isfinite(values)).to_pylist()
-
-
-def _is_list(kind: pa.DataType) -> bool:
-    return pa.types.is_list(kind) or pa.types.is_large_list(kind)

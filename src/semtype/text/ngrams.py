@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT, Array, offsets_of, text_buffers
+from semtype.arrays import Array, joined, offsets_of, text_buffers
 from semtype.jit import device, kernel
 from semtype.text.tokens import Tokens
 from semtype.text.vocabulary import Interner, sorted_ranks
@@ -18,8 +18,7 @@ def ngrams(words: pa.Array, shortest: int, longest: int, pad: bool = False) -> T
     With `pad` a space stands at each end of the word, as in scikit-learn's `char_wb`.
     """
     if pad:
-        space, nothing = pa.scalar(" ", TEXT), pa.scalar("", TEXT)
-        words = pc.binary_join_element_wise(space, words.cast(TEXT), space, nothing)
+        words = joined(" ", words, " ")
     characters = pc.utf8_length(words).fill_null(0).to_numpy()
     counts = sum(np.maximum(characters - size + 1, 0) for size in range(shortest, longest + 1))
     rows = offsets_of(counts)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from semtype.arrays import Array, frozen, list_parts, offsets_of, unchunked
+from semtype.arrays import Array, frozen, is_list, list_parts, offsets_of, unchunked
 from semtype.jit import kernel
 from semtype.text.vocabulary import encode, lookup
 
@@ -26,7 +26,7 @@ class Tokens:
     def of(cls, entries: pa.Array | pa.ChunkedArray) -> "Tokens":
         """A row for each entry, as it stands: a string, a list of strings, or null for none."""
         entries = unchunked(entries)
-        if pa.types.is_list(entries.type) or pa.types.is_large_list(entries.type):
+        if is_list(entries.type):
             offsets, strings = list_parts(entries)
             return cls.of(strings).merge_rows(offsets)
         return cls._of_ids(*encode(entries))

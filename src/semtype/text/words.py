@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from semtype import progress
-from semtype.arrays import Array, list_parts, offsets_of, text_buffers, unchunked
+from semtype.arrays import Array, is_list, list_parts, offsets_of, text_buffers, unchunked
 from semtype.jit import kernel
 from semtype.text.normal import folded, is_machine_tag
 from semtype.text.tokens import Tokens
@@ -40,7 +40,7 @@ def tags(column: pa.Array | pa.ChunkedArray) -> Tokens:
 
 def _pieces(column: pa.Array, interner: Interner) -> tuple[Array, Array]:
     """Split at white space. Returns how many pieces each row has, and their ids."""
-    if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
+    if is_list(column.type):
         list_offsets, strings = list_parts(column)
         kept = ~is_machine_tag(strings)  # whole, since a machine tag's value may hold spaces
         lengths, ids = _pieces(strings if kept.all() else strings.filter(kept), interner)
