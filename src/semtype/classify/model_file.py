@@ -12,7 +12,8 @@ from semtype.features.view import State
 from semtype.hdf5 import damaged, map_arrays, write_arrays
 from semtype.outputs import PathLike
 
-_KIND, _VERSION = "model", 1
+_KIND = "model"
+FORMAT_VERSION = 1
 
 
 def write_model_file(path: PathLike, facts: dict[str, Any], groups: Mapping[str, State]) -> None:
@@ -27,12 +28,12 @@ def write_model_file(path: PathLike, facts: dict[str, Any], groups: Mapping[str,
             contents[group][name] = {"key": key, **form}
             arrays |= {key + ending: part for ending, part in parts.items()}
     metadata = {"facts": facts, "contents": contents, "layout": _layout(arrays)}
-    write_arrays(path, _KIND, _VERSION, arrays, metadata)
+    write_arrays(path, _KIND, FORMAT_VERSION, arrays, metadata)
 
 
 def read_model_file(path: PathLike) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
     """What `write_model_file` stored. Kernels trust it, so any damage is refused here."""
-    stored = map_arrays(path, _KIND, _VERSION)
+    stored = map_arrays(path, _KIND, FORMAT_VERSION)
     stored.verify()
     arrays, metadata = {name: np.array(a) for name, a in stored.arrays.items()}, stored.metadata
     if metadata.get("layout") != _layout(arrays):  # which the checksums of the bytes do not cover
