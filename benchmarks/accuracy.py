@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 import semtype
-from semtype.classify.folds import evaluation_splits
+from semtype.classify.assess.folds import evaluation_splits
 from semtype.classify.stack import fit_stack
 from semtype.classify.taxonomy import training_events
 from semtype.cli.console import table_lines

@@ -6,7 +6,7 @@ from scipy.spatial import cKDTree
 
 from benchmarks.harness import require
 from benchmarks.peers.neighbours import chord, km
-from semtype.arrays import Array
+from semtype.core.arrays import Array
 
 # Distances are promised to 1 cm, so photos this close to a boundary may fall on either side.
 EDGE_KM = 1e-5

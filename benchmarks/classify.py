@@ -12,18 +12,18 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from benchmarks.harness import Row, measure, require
 from benchmarks.peers.paper_stack import WORD, Described, PaperStack
 from benchmarks.workload import Workload
-from semtype.arrays import TEXT
 from semtype.classify.settings import PRESETS
 from semtype.classify.stack import train
+from semtype.core.arrays import TEXT
+from semtype.core.tables import Events
+from semtype.core.threads import thread_count
 from semtype.features.labels import label_matrix
 from semtype.features.locations import locate
 from semtype.features.weighted_text import WeightedText
 from semtype.geo.sphere import unit_vectors
 from semtype.measures.types import top_is_right
 from semtype.synthetic.events import make_events
-from semtype.tables import Events
 from semtype.text.vocabulary import lookup
-from semtype.threads import thread_count
 
 
 def _texts(events: Events, *columns: str) -> list[str]:

@@ -16,14 +16,14 @@ from benchmarks.harness import Row, Timing, measure_process, require, semtype_co
 from benchmarks.neighbourhoods import K
 from benchmarks.peers.neighbours import tuned_tree
 from benchmarks.workload import Workload
-from semtype.arrays import Array
+from semtype.core.arrays import Array
+from semtype.core.tables import Events
+from semtype.core.threads import thread_count
 from semtype.corpus.corpus import Corpus
 from semtype.features.locations import locate
 from semtype.geo.sphere import unit_vectors
 from semtype.synthetic.files import write_corpus, write_events, write_rows
-from semtype.tables import Events
 from semtype.text.vocabulary import lookup
-from semtype.threads import thread_count
 
 _INDEX_ROWS = 8_000_000
 _DIRTY_SHARE = 0.1

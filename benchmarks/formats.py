@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from benchmarks.harness import Row, measure_process, require, semtype_command
 from benchmarks.workload import Workload
-from semtype.arrays import TEXT, joined, text_bytes
+from semtype.core.arrays import TEXT, joined, text_bytes
 from semtype.corpus.corpus import Corpus
 from semtype.formats.writing import write_table
 from semtype.synthetic.corpus import corpus_batches

@@ -9,12 +9,12 @@ from benchmarks.commands import features_command
 from benchmarks.harness import Row, measure, measure_process, require
 from benchmarks.neighbourhoods import SIGMA_KM, K
 from benchmarks.workload import Workload
+from semtype.core.tables import Photos
 from semtype.corpus.corpus import Corpus
 from semtype.geo.locations import locate_groups
 from semtype.synthetic.corpus import corpus_batches
 from semtype.synthetic.events import make_events
 from semtype.synthetic.world import scatter
-from semtype.tables import Photos
 
 _LAT, _LON = 48.858, 2.294
 

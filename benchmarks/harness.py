@@ -14,8 +14,8 @@ from typing import TypeVar
 
 import psutil
 
-from semtype import progress
-from semtype.threads import thread_count
+from semtype.core import progress
+from semtype.core.threads import thread_count
 
 Result = TypeVar("Result")
 

@@ -10,8 +10,7 @@ import numpy as np
 
 from benchmarks.neighbourhoods import SIGMA_KM, K
 from benchmarks.workload import Workload
-from semtype.arrays import offsets_of
-from semtype.classify.svm import fit_svms
+from semtype.core.arrays import offsets_of
 from semtype.corpus.ordering import rows_in_order
 from semtype.corpus.tag_sets import first_of_each_set, tidy_tags
 from semtype.features.bag_of_words import BagOfWords
@@ -25,6 +24,7 @@ from semtype.geo.search import k_nearest, reach, within
 from semtype.geo.sphere import unit_vectors
 from semtype.geo.sums import RowSummer
 from semtype.geo.tree import fixed_point
+from semtype.linear.svm import fit_svms
 from semtype.synthetic.files import write_corpus
 from semtype.text.ngrams import ngrams
 from semtype.text.normal import folded

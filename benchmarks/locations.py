@@ -11,9 +11,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.harness import Row, measure, require
 from benchmarks.peers import meanshift as peers
 from benchmarks.workload import Workload
+from semtype.core.threads import thread_count
 from semtype.geo.locations import Locations, locate_groups
 from semtype.geo.sphere import km_between, unit_vectors
-from semtype.threads import thread_count
 
 _BANDWIDTH_KM = 2.5
 _USUAL_SHARE = 0.05

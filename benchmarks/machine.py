@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 
 from benchmarks.harness import measure
-from semtype.threads import map_ranges, thread_count
+from semtype.core.threads import map_ranges, thread_count
 
 _LIBRARIES = (
     "semtype", "numba", "numpy", "pyarrow", "scipy", "scikit-learn", "pykdtree", "napf", "pandas",

@@ -15,12 +15,12 @@ from benchmarks.agreement import EDGE_KM, on_the_edge, same_rows, tied_at_k
 from benchmarks.harness import Row, Timing, measure, require
 from benchmarks.peers import neighbours as peers
 from benchmarks.workload import Workload
-from semtype.arrays import Array
+from semtype.core.arrays import Array
+from semtype.core.threads import thread_count
 from semtype.corpus.ordering import rows_in_order
 from semtype.geo.build import build_tree
 from semtype.geo.sphere import unit_vectors
 from semtype.geo.tree import Tree, fixed_point
-from semtype.threads import thread_count
 
 K = 16
 SIGMA_KM = 0.047

@@ -22,9 +22,9 @@ from benchmarks.results import markdown, write_results
 from benchmarks.workload import Workload
 from semtype.cli.command import command
 from semtype.cli.console import say, show
+from semtype.core.errors import SemtypeError
+from semtype.core.threads import thread_count
 from semtype.corpus.corpus import Corpus
-from semtype.errors import SemtypeError
-from semtype.threads import thread_count
 
 TABLE = ("tree", "knn", "gaussian", "features", "index", "meanshift")
 

@@ -11,7 +11,8 @@ from scipy import sparse
 
 from benchmarks.harness import Timing, measure_process, semtype_command
 from benchmarks.machine import Bandwidth, measure_bandwidth
-from semtype.arrays import Array, row_of_each
+from semtype.core.arrays import Array, row_of_each
+from semtype.core.tables import Events, Photos
 from semtype.corpus.corpus import Corpus
 from semtype.geo.sphere import degrees, unit_vectors
 from semtype.geo.tree import SCALE
@@ -19,7 +20,6 @@ from semtype.synthetic.corpus import query_points
 from semtype.synthetic.events import PAPER_EVENTS, make_events
 from semtype.synthetic.files import write_corpus
 from semtype.synthetic.world import World, make_world
-from semtype.tables import Events, Photos
 
 _FULL_WORK_FROM_PHOTOS = 1_000_000
 

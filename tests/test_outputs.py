@@ -1,7 +1,7 @@
 import pytest
 
 from semtype import InputError
-from semtype.outputs import check_outputs, replacing
+from semtype.core.outputs import check_outputs, replacing
 
 
 def test_an_input_is_recognised_under_any_name(tmp_path):

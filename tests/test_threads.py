@@ -2,8 +2,8 @@ import threading
 
 import pytest
 
-from semtype import progress
-from semtype.threads import map_ranges, ordered_map, thread_count, use_threads
+from semtype.core import progress
+from semtype.core.threads import map_ranges, ordered_map, thread_count, use_threads
 
 
 def test_results_keep_their_order_and_few_are_held():

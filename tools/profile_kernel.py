@@ -19,8 +19,8 @@ os.environ.setdefault("NUMBA_ENABLE_SYS_MONITORING", "1")
 from benchmarks.kernels import CASES
 from benchmarks.workload import Workload
 from semtype.cli.console import say
+from semtype.core.threads import use_threads
 from semtype.corpus.corpus import Corpus
-from semtype.threads import use_threads
 
 
 def main(

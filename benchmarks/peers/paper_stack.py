@@ -19,7 +19,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from semtype.arrays import Array
+from semtype.core.arrays import Array
 from semtype.geo.sphere import km_of_chord
 
 WORD = r"[^\W_]+"

@@ -6,8 +6,8 @@ from sklearn.svm import LinearSVC
 
 from semtype.classify.blends import _regress
 from semtype.classify.learners import Sample, fit_linear
-from semtype.classify.logistic import fit_logistic
-from semtype.classify.svm import column_sums, fit_svms
+from semtype.linear.logistic import fit_logistic
+from semtype.linear.svm import column_sums, fit_svms
 
 random = np.random.default_rng(0)
 MATRIX = sparse.csr_array(random.random((150, 30)) * (random.random((150, 30)) < 0.2), dtype="f")

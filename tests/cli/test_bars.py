@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from semtype import progress
 from semtype.cli import bars
+from semtype.core import progress
 
 
 @pytest.mark.parametrize("terminal", [True, False])

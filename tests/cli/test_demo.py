@@ -6,7 +6,7 @@ import tempfile
 
 import pytest
 
-from semtype import errors
+from semtype.core import errors
 from semtype.workflows.demo import FILES
 
 

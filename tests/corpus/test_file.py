@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import semtype
-from semtype import hdf5
+from semtype.core import hdf5
 from tests.corpus.test_queries import some_photos
 
 
@@ -68,7 +68,8 @@ def test_damage_is_caught_on_opening_or_else_by_the_kernels(path, name, value, m
 WRITE = """
 import os, resource, signal, sys
 import numpy as np
-from semtype import SemtypeError, hdf5, report_progress
+from semtype import SemtypeError, report_progress
+from semtype.core import hdf5
 
 path, trouble = sys.argv[1:]
 if trouble.isdigit():

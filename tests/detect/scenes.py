@@ -7,10 +7,10 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from semtype.query import Query, ScheduledEvent, Topic, Venue
+from semtype.core.query import Query, ScheduledEvent, Topic, Venue
+from semtype.core.tables import PHOTO_COLUMNS, Photos
 from semtype.synthetic.collection import make_collection
 from semtype.synthetic.world import make_world
-from semtype.tables import PHOTO_COLUMNS, Photos
 
 GROUND, CLUB = (53.3607, -6.2512), (53.3361, -6.2655)
 DUBLIN, OSLO = (53.3498, -6.2900), (59.9139, 10.7522)

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from semtype import InputError, Photos, detect_events, read_assignments, score, use_threads
-from semtype.query import Query, Topic, Venue
+from semtype.core.query import Query, Topic, Venue
 from tests.detect.scenes import (
     CLUB,
     GROUND,

@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 
 from semtype.classify.estimator import EventTypeClassifier
+from semtype.core.errors import InputError
 from semtype.detect.detection import detect_events
-from semtype.errors import InputError
 from semtype.formats.events import read_events
 from semtype.report import events as report_events
 from semtype.report.events import events_data

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from semtype.classify.results import CalibrationBin, Curve, Evaluation, Score, Tuning
+from semtype.classify.assess.results import CalibrationBin, Curve, Evaluation, Score, Tuning
 from semtype.classify.settings import METHODS, NEAREST_EVENTS, WORDS, Settings
 from semtype.report import figures
 from semtype.report.pages import write_evaluation_report, write_tuning_report

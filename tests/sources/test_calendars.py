@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from semtype.errors import InputError
+from semtype.core.errors import InputError
 from semtype.sources.calendars import read_calendar
 
 

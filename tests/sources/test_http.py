@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import pytest
 
-from semtype.errors import InputError, SemtypeError, ServiceError
+from semtype.core.errors import InputError, SemtypeError, ServiceError
 from semtype.sources.cache import Cache
 from semtype.sources.http import Client, Unavailable, duration
 from semtype.sources.services import Services

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from semtype.core.query import ScheduledEvent
 from semtype.formats.query import read_query
-from semtype.query import ScheduledEvent
 from tests.sources import mock_wikidata
 from tests.sources.mock_musicbrainz import AWKWARD, PARADISO, MusicBrainz, make_show
 

@@ -4,11 +4,11 @@ import pyarrow.compute as pc
 import pytest
 from scipy.spatial import cKDTree
 
+from semtype.core.tables import PHOTO_COLUMNS
+from semtype.core.threads import use_threads
 from semtype.geo.sphere import chord_of_km, unit_vectors
 from semtype.synthetic.corpus import BATCH_ROWS, PAPER_PHOTOS, corpus_batches, query_points
 from semtype.synthetic.world import make_world
-from semtype.tables import PHOTO_COLUMNS
-from semtype.threads import use_threads
 
 SMALL = make_world(cities=5, spots=300, words=30_000)
 

@@ -3,9 +3,9 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from semtype.arrays import TEXT
+from semtype.core.arrays import TEXT
+from semtype.core.threads import use_threads
 from semtype.text.vocabulary import Interner, encode, hashes, lookup, sorted_ranks
-from semtype.threads import use_threads
 
 STRINGS = st.lists(st.none() | st.text("a\0é", max_size=20), max_size=60)
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
-from semtype.arrays import TEXT, TEXT_LIST
+from semtype.core.arrays import TEXT, TEXT_LIST
 from semtype.text.ngrams import ngrams
 from semtype.text.normal import is_alphabetic, strip_accents
 from semtype.text.words import tags, words

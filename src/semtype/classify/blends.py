@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
-from semtype.arrays import Array
-from semtype.classify.logistic import fit_logistic
 from semtype.classify.member import Opinion, has_evidence
 from semtype.classify.recipes import Part
+from semtype.core.arrays import Array
+from semtype.linear.logistic import fit_logistic
 
 _MOST_CELLS = 500_000  # events x types: ample for a few dozen weights
 # Ridge penalties: on the members' weights, on each type's own intercept, and on the calibration.

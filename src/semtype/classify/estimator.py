@@ -12,20 +12,20 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils.validation import check_is_fitted
 
-from semtype.arrays import TEXT, TEXT_LIST, Array, list_array
-from semtype.classify.folds import evaluation_splits
+from semtype.classify.assess.folds import evaluation_splits
 from semtype.classify.model import Model
 from semtype.classify.settings import Settings
 from semtype.classify.stack import train
 from semtype.classify.taxonomy import scored_events, typed_rows, with_types
+from semtype.core.arrays import TEXT, TEXT_LIST, Array, list_array
+from semtype.core.errors import InputError
+from semtype.core.outputs import PathLike
+from semtype.core.tables import Events
 from semtype.corpus.corpus import Corpus
-from semtype.errors import InputError
 from semtype.features.labels import label_matrix
 from semtype.features.memo import remembering
 from semtype.features.view import View
 from semtype.formats.events import read_events
-from semtype.outputs import PathLike
-from semtype.tables import Events
 
 
 @dataclass(eq=False, repr=False)

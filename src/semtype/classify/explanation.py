@@ -6,11 +6,19 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from semtype.arrays import TEXT, Array, frozen, list_array, offsets_of, row_of_each
 from semtype.classify.member import Member
-from semtype.features.terms import Terms, kernel_rows, sparse_rows
-from semtype.jit import kernel
-from semtype.tables import Events
+from semtype.core.arrays import (
+    TEXT,
+    Array,
+    frozen,
+    kernel_rows,
+    list_array,
+    offsets_of,
+    row_of_each,
+)
+from semtype.core.jit import kernel
+from semtype.core.tables import Events
+from semtype.features.terms import Terms, sparse_rows
 
 
 def member_credit(member: Member, events: Events, rows: csr_array, gains: Array) -> Terms:

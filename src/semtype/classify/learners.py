@@ -6,10 +6,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import logit
 
-from semtype.arrays import Array
-from semtype.classify.logistic import fit_logistic
-from semtype.classify.svm import LANES, column_sums, fit_svms
+from semtype.core.arrays import Array
 from semtype.features.labels import log_odds_gain
+from semtype.linear.logistic import fit_logistic
+from semtype.linear.svm import LANES, column_sums, fit_svms
 
 Linear = tuple[Array, Array]  # weights (columns x types) and intercepts
 

@@ -6,14 +6,14 @@ import pyarrow.compute as pc
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from semtype import progress
-from semtype.arrays import Array, is_list, list_parts, row_of_each, unchunked
-from semtype.errors import InputError
+from semtype.core import progress
+from semtype.core.arrays import Array, is_list, list_parts, row_of_each, unchunked
+from semtype.core.errors import InputError
+from semtype.core.tables import PHOTO_COLUMNS, Events
 from semtype.features.bag_of_words import event_words, word_counts
 from semtype.features.context import venues
 from semtype.features.memo import derived
 from semtype.formats.cells import plain_text
-from semtype.tables import PHOTO_COLUMNS, Events
 from semtype.text.vocabulary import hashes
 
 Keys = tuple[Array, Array]  # events, and a key for each: equal keys tie their events together

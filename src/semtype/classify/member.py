@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from semtype.arrays import Array, frozen
 from semtype.classify.learners import KEYWORD_POWER, KEYWORDS
 from semtype.classify.recipes import Part
-from semtype.features.terms import count_marked, kernel_rows
+from semtype.core.arrays import Array, frozen, kernel_rows
+from semtype.features.terms import count_marked
 
 
 @dataclass(frozen=True)

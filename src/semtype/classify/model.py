@@ -7,8 +7,6 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from semtype import progress
-from semtype.arrays import TEXT, Array, ranges_by_cost
 from semtype.classify.blends import BLENDS, Blend
 from semtype.classify.description import described
 from semtype.classify.explanation import explanation_columns, explanation_rows, member_credit
@@ -17,16 +15,18 @@ from semtype.classify.model_file import read_model_file, write_model_file
 from semtype.classify.predictions import Predictions, kept_column, prediction_columns
 from semtype.classify.recipes import check_described, open_corpus, recipe
 from semtype.classify.settings import NEAREST_DOCUMENTS, VIEWS, Settings
+from semtype.core import progress
+from semtype.core.arrays import TEXT, Array, ranges_by_cost
+from semtype.core.errors import InputError
+from semtype.core.outputs import PathLike
+from semtype.core.tables import Events, Photos
+from semtype.core.threads import ordered_map
 from semtype.corpus.corpus import Corpus
-from semtype.errors import InputError
 from semtype.features.locations import locate
 from semtype.features.memo import derived, remembering
 from semtype.features.terms import Terms
 from semtype.features.view import View
 from semtype.formats.events import read_events
-from semtype.outputs import PathLike
-from semtype.tables import Events, Photos
-from semtype.threads import ordered_map
 
 Result = TypeVar("Result")
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from semtype.arrays import TEXT, Array, text_array, text_buffers
-from semtype.errors import InputError
+from semtype.core.arrays import TEXT, Array, text_array, text_buffers
+from semtype.core.errors import InputError
+from semtype.core.hdf5 import damaged, map_arrays, write_arrays
+from semtype.core.outputs import PathLike
 from semtype.features.view import State
-from semtype.hdf5 import damaged, map_arrays, write_arrays
-from semtype.outputs import PathLike
 
 _KIND = "model"
 FORMAT_VERSION = 1

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT, Array, list_array, list_parts, offsets_of
-from semtype.errors import InputError
+from semtype.core.arrays import TEXT, Array, list_array, list_parts, offsets_of
+from semtype.core.errors import InputError
+from semtype.core.tables import Events
 from semtype.geo.locations import Locations
-from semtype.tables import Events
 
 NO_EVIDENCE = "none"
 

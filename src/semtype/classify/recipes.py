@@ -18,8 +18,10 @@ from semtype.classify.settings import (
     WORDS,
     Settings,
 )
+from semtype.core.errors import InputError
+from semtype.core.outputs import PathLike
+from semtype.core.tables import Events
 from semtype.corpus.corpus import Corpus
-from semtype.errors import InputError
 from semtype.features.bag_of_words import BagOfWords
 from semtype.features.context import Circumstances, Photographers
 from semtype.features.nearest_documents import NearestDocuments
@@ -33,8 +35,6 @@ from semtype.features.weighted_text import (
     WeightedWords,
     WordsPresent,
 )
-from semtype.outputs import PathLike
-from semtype.tables import Events
 
 _LARGEST = 1e12  # whose squares still add up in float32
 _BARE = {"photo_id", "event_id", "taken", "uploaded"}

@@ -10,8 +10,8 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
-from semtype.errors import InputError
-from semtype.outputs import PathLike, replacing
+from semtype.core.errors import InputError
+from semtype.core.outputs import PathLike, replacing
 
 WORDS, NEAREST_EVENTS, NEAREST_DOCUMENTS = "bag-of-words", "nearest-events", "nearest-documents"
 CONTEXT = "context"

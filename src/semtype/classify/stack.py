@@ -9,10 +9,8 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
-from semtype import progress
-from semtype.arrays import Array
+from semtype.classify.assess.folds import Split, splits
 from semtype.classify.blends import BLENDS, HeldOut
-from semtype.classify.folds import Split, splits
 from semtype.classify.learners import Sample, fit_linear
 from semtype.classify.likeness import groups_of, near_duplicates, shared_photos
 from semtype.classify.member import Member, Opinion
@@ -20,14 +18,16 @@ from semtype.classify.model import Model
 from semtype.classify.recipes import DIRECT, Part, check_described, open_corpus, recipe
 from semtype.classify.settings import NEAREST_DOCUMENTS, NEAREST_EVENTS, VIEWS, WORDS, Settings
 from semtype.classify.taxonomy import training_events
+from semtype.core import progress
+from semtype.core.arrays import Array
+from semtype.core.errors import InputError
+from semtype.core.outputs import PathLike
+from semtype.core.tables import Events
+from semtype.core.threads import ordered_map
 from semtype.corpus.corpus import Corpus
-from semtype.errors import InputError
 from semtype.features.labels import label_matrix, main_types
 from semtype.features.view import View
-from semtype.outputs import PathLike
-from semtype.tables import Events
 from semtype.text.vocabulary import lookup
-from semtype.threads import ordered_map
 
 _LACKS = {
     WORDS: "no training event has a title, description or tag",

@@ -5,13 +5,13 @@ from itertools import chain
 
 import pyarrow as pa
 
-from semtype.arrays import TEXT_LIST, Array, list_array
 from semtype.classify.likeness import content_order
 from semtype.classify.settings import Settings
-from semtype.errors import InputError
+from semtype.core.arrays import TEXT_LIST, Array, list_array
+from semtype.core.errors import InputError
+from semtype.core.tables import Events
 from semtype.features.memo import remembering
 from semtype.formats.event_types import type_counts, type_key, unified_types
-from semtype.tables import Events
 from semtype.text.tokens import Tokens
 
 MOST_TYPES = 1000

@@ -1,8 +1,8 @@
 """The file behind `--type-map`."""
 
-from semtype.errors import InputError
+from semtype.core.errors import InputError
+from semtype.core.outputs import PathLike
 from semtype.formats.plain import read_text_table
-from semtype.outputs import PathLike
 
 
 def read_type_map(path: PathLike) -> dict[str, tuple[str, ...]]:

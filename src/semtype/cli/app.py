@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from semtype.cli.command import command
-from semtype.outputs import discard_unfinished
+from semtype.core.outputs import discard_unfinished
 
 # Each is the function of that name in the module of that name, in the order that --help shows.
 _COMMANDS = (

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from semtype.cli.console import say
-from semtype.progress import Task, report_progress
+from semtype.core.progress import Task, report_progress
 
 _TICK_S = 0.1
 _BAR_DELAY_S = 0.4

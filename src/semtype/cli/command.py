@@ -12,8 +12,8 @@ import typer
 
 from semtype.cli.bars import progress_display
 from semtype.cli.console import say
-from semtype.errors import SemtypeError
-from semtype.threads import use_threads
+from semtype.core.errors import SemtypeError
+from semtype.core.threads import use_threads
 
 Output = Annotated[
     Path | None,

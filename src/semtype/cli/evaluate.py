@@ -23,7 +23,7 @@ def evaluate(
 ) -> None:
     """Measure accuracy, MAP and calibration, for each view and for the whole model."""
     study.check([train, test, *training.files])
-    from semtype.classify import evaluation
+    from semtype.classify.assess import evaluation
 
     sets, corpus = study.read([train, test], reading)
     result = evaluation.evaluate(*sets, corpus=corpus, settings=training.settings)

@@ -8,7 +8,7 @@ import typer
 from semtype.cli.command import Output, PhotoFiles
 from semtype.cli.console import say, say_readings
 from semtype.cli.reading import Reading
-from semtype.outputs import check_outputs
+from semtype.core.outputs import check_outputs
 
 
 def events(

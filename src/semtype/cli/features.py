@@ -9,7 +9,7 @@ from semtype.cli.command import CorpusOption, EventsFile, PhotosOption
 from semtype.cli.console import say, say_readings
 from semtype.cli.locate import Bandwidth, Method
 from semtype.cli.reading import Reading
-from semtype.outputs import check_outputs
+from semtype.core.outputs import check_outputs
 
 
 def features(

@@ -11,8 +11,8 @@ import typer
 from semtype.cli.command import Flags, command
 from semtype.cli.console import say, say_readings
 from semtype.cli.reading import Reading
-from semtype.errors import ServiceError, require_extra
-from semtype.outputs import check_outputs
+from semtype.core.errors import ServiceError, require_extra
+from semtype.core.outputs import check_outputs
 from semtype.sources.services import Services
 
 fetch = typer.Typer(no_args_is_help=True, help="Fetch photos, or a query, from outside services.")

@@ -9,8 +9,8 @@ import typer
 
 from semtype.cli.command import CorpusOption, Flags, ReportOption
 from semtype.cli.console import say, say_readings
-from semtype.errors import InputError, require_extra
-from semtype.outputs import check_outputs
+from semtype.core.errors import InputError, require_extra
+from semtype.core.outputs import check_outputs
 
 if TYPE_CHECKING:
     from semtype.detect.found import FoundEvents

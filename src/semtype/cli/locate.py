@@ -7,8 +7,8 @@ import typer
 from semtype.cli.command import EventsFile, Output, PhotosOption, ReportOption
 from semtype.cli.console import say, say_readings
 from semtype.cli.reading import Reading
-from semtype.errors import require_extra
-from semtype.outputs import check_outputs
+from semtype.core.errors import require_extra
+from semtype.core.outputs import check_outputs
 
 Method = Annotated[
     Literal["meanshift-all", "meanshift-top", "median"],

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 import typer
 
 from semtype.cli.command import Flags
+from semtype.core.outputs import check_outputs
 from semtype.formats.options import ReadOptions, scopes_of
-from semtype.outputs import check_outputs
 
 _ROLES = ("photos", "events", "types", "found", "truth")
 

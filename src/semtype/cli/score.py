@@ -28,7 +28,7 @@ def score(
     The measures follow MediaEval's Social Event Detection task, and may differ from those of its
     official scripts.
     """
-    from semtype import tables
+    from semtype.core import tables
     from semtype.formats.assignments import read_assignments
     from semtype.measures import clustering
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from semtype.cli.command import CorpusOption, Flags, JsonFlag, PhotosOption, ReportOption
 from semtype.cli.console import say, say_readings, show, table_lines
-from semtype.errors import require_extra
+from semtype.core.errors import require_extra
+from semtype.core.outputs import check_outputs
 from semtype.formats.options import ReadOptions
-from semtype.outputs import check_outputs
 
 if TYPE_CHECKING:
-    from semtype.classify.results import Evaluation, Tuning
+    from semtype.classify.assess.results import Evaluation, Tuning
+    from semtype.core.tables import Events
     from semtype.corpus.corpus import Corpus
-    from semtype.tables import Events
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from semtype.cli.command import CorpusOption, EventsFile, PhotosOption
 from semtype.cli.console import say, say_readings
 from semtype.cli.reading import Reading
 from semtype.cli.settings import Training
-from semtype.outputs import check_hdf5_output, check_outputs
+from semtype.core.outputs import check_hdf5_output, check_outputs
 
 
 def train(

@@ -27,7 +27,7 @@ def tune(
 ) -> None:
     """Choose each view's location method, neighbourhood and learner by cross-validation."""
     study.check([events, *training.files], output)
-    from semtype.classify import tuning
+    from semtype.classify.assess import tuning
 
     (known,), corpus = study.read([events], reading)
     result = tuning.tune(known, corpus=corpus, settings=training.settings)

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from semtype.arrays import Array, frozen, list_parts, text_buffers
+from semtype.core.arrays import Array, frozen, list_parts, text_buffers
+from semtype.core.errors import InputError
+from semtype.core.intrinsics import element, put
+from semtype.core.jit import kernel
+from semtype.core.memory import Growing
+from semtype.core.tables import Photos
 from semtype.corpus.layout import Cleaning
 from semtype.corpus.tag_sets import first_of_each_set, tidy_tags
-from semtype.errors import InputError
 from semtype.formats.photos import PhotoStream
 from semtype.geo.sphere import unit_vectors
 from semtype.geo.tree import MAX_POINTS, fixed_point
-from semtype.intrinsics import element, put
-from semtype.jit import kernel
-from semtype.memory import Growing
-from semtype.tables import Photos
 from semtype.text.normal import folded
 from semtype.text.vocabulary import Interner, hashes, mix, sorted_ranks
 

@@ -10,17 +10,17 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from semtype.arrays import Array, offsets_of, take_rows, text_array
+from semtype.core.arrays import Array, offsets_of, take_rows, text_array
+from semtype.core.errors import DamagedError, InputError
+from semtype.core.hdf5 import damaged
+from semtype.core.outputs import PathLike
+from semtype.core.tables import Reading
 from semtype.corpus.documents import Queries, gaussian_rows, nearest_rows, nearest_rows_by_k
 from semtype.corpus.layout import Cleaning, map_corpus
-from semtype.errors import DamagedError, InputError
 from semtype.geo.search import check_neighbourhood, k_nearest
 from semtype.geo.sphere import checked_degrees, km_between, unit_vectors
 from semtype.geo.sums import Rows, RowSummer, stacked
 from semtype.geo.tree import Tree, fixed_point
-from semtype.hdf5 import damaged
-from semtype.outputs import PathLike
-from semtype.tables import Reading
 
 if TYPE_CHECKING:
     from semtype.formats.options import ReadOptions

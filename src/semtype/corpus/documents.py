@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semtype import progress
-from semtype.arrays import Array, offsets_of, ranges_by_cost, row_of_each
+from semtype.core import progress
+from semtype.core.arrays import Array, offsets_of, ranges_by_cost, row_of_each
+from semtype.core.threads import ordered_map
 from semtype.geo.search import Neighbours, k_nearest, reach, within
 from semtype.geo.sums import Rows, RowSummer
 from semtype.geo.tree import Tree
-from semtype.threads import ordered_map
 
 _NEIGHBOURS_A_CHUNK = 1 << 16
 _NEIGHBOURS_A_BATCH = 1 << 22  # searched together in spatial order, and then summed in chunks

@@ -3,17 +3,17 @@
 from dataclasses import asdict
 from typing import Any
 
-from semtype.arrays import text_buffers
+from semtype.core.arrays import text_buffers
+from semtype.core.errors import InputError
+from semtype.core.hdf5 import write_arrays
+from semtype.core.outputs import PathLike, check_hdf5_output, check_outputs
+from semtype.core.tables import Reading
 from semtype.corpus.cleaning import COLUMNS, REQUIRED, clean
 from semtype.corpus.layout import FORMAT_VERSION, KIND
 from semtype.corpus.ordering import rows_in_order
-from semtype.errors import InputError
 from semtype.formats.options import ReadOptions
 from semtype.formats.photos import PhotoStream
 from semtype.geo.build import build_tree
-from semtype.hdf5 import write_arrays
-from semtype.outputs import PathLike, check_hdf5_output, check_outputs
-from semtype.tables import Reading
 
 
 def index_photos(

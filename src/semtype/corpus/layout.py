@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semtype.hdf5 import Stored, damaged, map_arrays
-from semtype.outputs import PathLike
+from semtype.core.hdf5 import Stored, damaged, map_arrays
+from semtype.core.outputs import PathLike
 
 KIND = "corpus"
 FORMAT_VERSION = 1

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from semtype.arrays import Array, frozen
-from semtype.intrinsics import copy_block, element, prefetch, put
-from semtype.jit import kernel
-from semtype.threads import map_ranges
+from semtype.core.arrays import Array, frozen
+from semtype.core.intrinsics import copy_block, element, prefetch, put
+from semtype.core.jit import kernel
+from semtype.core.threads import map_ranges
 
 _ROWS_A_CHUNK = 1 << 16
 _BLOCK_BYTES = 32

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from semtype.arrays import Array, frozen
-from semtype.intrinsics import element, prefetch, put
-from semtype.jit import kernel
+from semtype.core.arrays import Array, frozen
+from semtype.core.intrinsics import element, prefetch, put
+from semtype.core.jit import kernel
+from semtype.core.threads import map_ranges, thread_count
 from semtype.text.vocabulary import mix
-from semtype.threads import map_ranges, thread_count
 
 _ROWS_A_CHUNK = 1 << 16
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from semtype import progress
-from semtype.arrays import Array
+from semtype.core import progress
+from semtype.core.arrays import Array
 from semtype.detect import timing
 from semtype.detect.bursts import least_days, naming_shares, off_season
 from semtype.detect.clocks import EXACT, UNKNOWN, daily_profile, hour_of_day, hourly_rate

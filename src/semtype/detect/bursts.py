@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from semtype.arrays import Array
+from semtype.core.arrays import Array
 from semtype.detect.clocks import UPLOAD
 from semtype.detect.outings import Outings
 from semtype.detect.sparse import entries, strongest

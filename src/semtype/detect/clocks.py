@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semtype.arrays import Array
-from semtype.tables import Photos
+from semtype.core.arrays import Array
+from semtype.core.tables import Photos
 
 # What is known of a time: the hour, only the day, only that it was before the upload, or nothing.
 EXACT, DAY, UPLOAD, UNKNOWN = range(4)

@@ -4,12 +4,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT
-from semtype.errors import InputError
+from semtype.core.arrays import TEXT
+from semtype.core.errors import InputError
+from semtype.core.tables import Photos
 from semtype.formats.inputs import Source
 from semtype.formats.options import ReadOptions
 from semtype.formats.photos import read_photos
-from semtype.tables import Photos
 from semtype.text.vocabulary import hashes
 
 _COLUMNS = ("photo_id", "user", "taken", "uploaded", "lat", "lon", "title", "description", "tags")

@@ -6,18 +6,18 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from semtype.arrays import TEXT
+from semtype.core.arrays import TEXT
+from semtype.core.errors import InputError
+from semtype.core.outputs import PathLike
+from semtype.core.query import Query
 from semtype.detect import paper, verdicts
 from semtype.detect.collection import read_collection
 from semtype.detect.found import FoundEvents, Placed, assemble
 from semtype.detect.schedule import Listing, in_order, is_asked_for, listings
 from semtype.detect.venues import check_against_geotags
-from semtype.errors import InputError
 from semtype.formats.inputs import Source
 from semtype.formats.options import ReadOptions
 from semtype.formats.query import read_query
-from semtype.outputs import PathLike
-from semtype.query import Query
 
 
 def detect_events(

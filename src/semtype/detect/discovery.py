@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from semtype import progress
-from semtype.arrays import TEXT, Array, offsets_of, row_of_each, take_rows
+from semtype.core import progress
+from semtype.core.arrays import TEXT, Array, offsets_of, row_of_each, take_rows
 from semtype.detect.collection import read_collection
 from semtype.detect.found import FoundEvents, Placed, assemble, clauses, text, words_at
 from semtype.detect.grouping import gather_clues, group_outings

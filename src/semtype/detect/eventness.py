@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from semtype.arrays import Array
+from semtype.core.arrays import Array
 from semtype.detect.clocks import EXACT, daily_profile, hour_of_day
 from semtype.detect.event_words import EVENT_WORDS
 from semtype.detect.outings import Outings

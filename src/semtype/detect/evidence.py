@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from semtype.arrays import Array, row_of_each, take_rows
+from semtype.core.arrays import Array, row_of_each, take_rows
 from semtype.detect.lexicon import Lexicon
 from semtype.detect.names import USED_BY
 from semtype.detect.nights import Nights

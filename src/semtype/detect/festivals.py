@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from semtype.arrays import Array, offsets_of
+from semtype.core.arrays import Array, offsets_of
 from semtype.detect.bursts import uses_around
 from semtype.detect.clocks import EXACT
 from semtype.detect.merging import CROWD, Clues, Grouping

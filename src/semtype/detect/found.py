@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT, Array, list_array, offsets_of, row_of_each
+from semtype.core.arrays import TEXT, Array, list_array, offsets_of, row_of_each
+from semtype.core.tables import Events, Photos
 from semtype.detect.clocks import DAY, UNKNOWN, UPLOAD, read_clocks
-from semtype.tables import Events, Photos
 from semtype.text.vocabulary import encode, hashes
 
 _OF_EACH_PHOTO = ("topic", "venue", "date")

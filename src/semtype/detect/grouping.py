@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from semtype import progress
-from semtype.arrays import Array
+from semtype.core import progress
+from semtype.core.arrays import Array
 from semtype.detect.bursts import least_days, naming_shares, off_season
 from semtype.detect.clocks import UNKNOWN
 from semtype.detect.eventness import PRIOR_SHARE, first_guess, learn_eventness

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from semtype.arrays import Array
+from semtype.core.arrays import Array
 from semtype.detect.names import USED_BY
 from semtype.detect.outings import Outings
 from semtype.detect.sites import Sites

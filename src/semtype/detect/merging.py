@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from semtype.arrays import Array
+from semtype.core.arrays import Array
 from semtype.detect.clocks import hourly_rate
 from semtype.detect.eventness import Eventness
 from semtype.detect.names import compare_names

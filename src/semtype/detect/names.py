@@ -9,10 +9,10 @@ import math
 import numpy as np
 from scipy.sparse import csr_array
 
-from semtype.arrays import Array, frozen
+from semtype.core.arrays import Array, frozen
+from semtype.core.jit import device, kernel
+from semtype.core.threads import map_ranges
 from semtype.detect.sparse import entries, sigmoid
-from semtype.jit import device, kernel
-from semtype.threads import map_ranges
 
 USED_BY = 0.5  # the share of an event's photographers who use one of its names
 _SILENT = 0.2  # the share who use none

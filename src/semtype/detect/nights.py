@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semtype.arrays import Array, offsets_of, row_of_each
+from semtype.core.arrays import Array, offsets_of, row_of_each
 from semtype.detect import timing
 from semtype.detect.clocks import UNKNOWN, UPLOAD
 from semtype.detect.outings import Outings

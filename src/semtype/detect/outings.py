@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from semtype import progress
-from semtype.arrays import Array, offsets_of, row_of_each
+from semtype.core import progress
+from semtype.core.arrays import Array, offsets_of, row_of_each
+from semtype.core.tables import Photos
 from semtype.detect.clocks import night_of, read_clocks
 from semtype.detect.runs import follow_runs
 from semtype.detect.terms import photo_terms
 from semtype.geo.sphere import EARTH_RADIUS_KM, unit_vectors
-from semtype.tables import Photos
 from semtype.text.vocabulary import encode, hashes
 
 LEAST_PHOTOS_ALONE = 3  # for one person's photos to make an event that no schedule lists

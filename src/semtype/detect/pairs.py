@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from semtype.arrays import Array
+from semtype.core.arrays import Array
+from semtype.core.threads import ordered_map
 from semtype.detect.clocks import DAY, EXACT, UNKNOWN, UPLOAD
 from semtype.detect.outings import Outings
 from semtype.detect.sparse import cells, entries, indicator, with_values
 from semtype.geo.sphere import EARTH_RADIUS_KM
-from semtype.threads import ordered_map
 
 REACH_HOURS = 40.0  # a clock that is a day off, or the next day of a festival
 _SAME_WORDS, _SOME_WORDS = (

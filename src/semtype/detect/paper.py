@@ -3,8 +3,12 @@
 import numpy as np
 import pyarrow as pa
 
-from semtype import progress
-from semtype.arrays import TEXT, Array
+from semtype.core import progress
+from semtype.core.arrays import TEXT, Array
+from semtype.core.errors import InputError
+from semtype.core.query import Query
+from semtype.core.tables import Photos
+from semtype.core.threads import map_ranges, ordered_map
 from semtype.detect.clocks import hours_of
 from semtype.detect.found import Placed
 from semtype.detect.paper_text import PaperText, read_text
@@ -12,11 +16,7 @@ from semtype.detect.schedule import Listing, date_of, hours_at, last_day, listin
 from semtype.detect.sparse import sigmoid
 from semtype.detect.svm import dual_weights
 from semtype.detect.venues import near_venues, venue_points
-from semtype.errors import InputError
 from semtype.geo.sphere import unit_vectors
-from semtype.query import Query
-from semtype.tables import Photos
-from semtype.threads import map_ranges, ordered_map
 
 _HOURS_BEFORE, _HOURS_AFTER = 3, 6
 _NEW_EVENT_INLIERS = 5

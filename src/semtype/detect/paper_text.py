@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array, hstack, vstack
 
-from semtype.arrays import TEXT, Array
+from semtype.core.arrays import TEXT, Array
+from semtype.core.query import Query
+from semtype.core.tables import Photos
 from semtype.detect.schedule import Listing
 from semtype.detect.sparse import indicator, matrix, with_values
 from semtype.detect.terms import is_noise
-from semtype.query import Query
-from semtype.tables import Photos
 from semtype.text.ngrams import ngrams
 from semtype.text.normal import strip_accents
 from semtype.text.tokens import Tokens

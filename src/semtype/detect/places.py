@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from semtype.arrays import Array
+from semtype.core.arrays import Array
 from semtype.detect.clocks import UNKNOWN
 from semtype.detect.outings import Outings, centres_of
 from semtype.detect.sparse import best_columns, cells, entries, indicator, matrix, with_values

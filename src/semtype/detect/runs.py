@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from semtype.arrays import Array, frozen, offsets_of
+from semtype.core.arrays import Array, frozen, offsets_of
+from semtype.core.jit import device, kernel
 from semtype.detect.clocks import DAY, EXACT
-from semtype.jit import device, kernel
 from semtype.text.tokens import Tokens
 
 _LONGEST_PAUSE_HOURS = 4.0

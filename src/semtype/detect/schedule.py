@@ -3,7 +3,7 @@
 import datetime as dt
 from dataclasses import dataclass, replace
 
-from semtype.query import Query, ScheduledEvent
+from semtype.core.query import Query, ScheduledEvent
 
 EPOCH = dt.datetime(1970, 1, 1)
 

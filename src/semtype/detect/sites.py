@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from semtype.arrays import Array
+from semtype.core.arrays import Array
+from semtype.core.query import Query
 from semtype.detect.outings import Outings
 from semtype.detect.places import (
     CITY_KM,
@@ -25,7 +26,6 @@ from semtype.detect.schedule import Listing, hours_at, last_day
 from semtype.detect.sparse import best_columns, entries, indicator, matrix, with_values
 from semtype.detect.terms import as_terms
 from semtype.detect.venues import near_venues, venue_points
-from semtype.query import Query
 from semtype.text.vocabulary import lookup
 
 MARGIN_KM = 0.5  # a geotag further than this outside a venue is elsewhere

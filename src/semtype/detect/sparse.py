@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from semtype.arrays import Array, row_of_each
+from semtype.core.arrays import Array, row_of_each
 
 
 def matrix(values: Array | float, rows: Array, columns: Array, shape: tuple[int, int]) -> csr_array:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from semtype.arrays import Array, frozen
-from semtype.jit import kernel
+from semtype.core.arrays import Array, frozen
+from semtype.core.jit import kernel
 
 _TOLERANCE = 1e-5
 _MOST_SWEEPS = 5_000

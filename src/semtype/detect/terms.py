@@ -6,15 +6,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT, Array, frozen, offsets_of, text_buffers
-from semtype.jit import device, kernel
-from semtype.tables import Photos
+from semtype.core.arrays import TEXT, Array, frozen, offsets_of, text_buffers
+from semtype.core.jit import device, kernel
+from semtype.core.tables import Photos
+from semtype.core.threads import ordered_map
 from semtype.text.ngrams import ngrams
 from semtype.text.normal import folded, is_alphabetic, strip_accents
 from semtype.text.tokens import Tokens
 from semtype.text.vocabulary import encode, lookup, mix
 from semtype.text.words import tags, words
-from semtype.threads import ordered_map
 
 _CAMERA_TERM = (
     r"^(\pN+|(img|dsc|dscn|dscf|cimg|imgp|pict|mg|dji|gopr|pxl)[a-z]?\d*|p[a-c]?\d{5,}|\d+mm"

@@ -9,11 +9,11 @@ import math
 
 import numpy as np
 
-from semtype.arrays import Array, frozen
+from semtype.core.arrays import Array, frozen
+from semtype.core.jit import kernel
+from semtype.core.query import ScheduledEvent
 from semtype.detect.clocks import DAWN_HOUR, DAY, EXACT, night_of
 from semtype.detect.schedule import hours_at, last_day
-from semtype.jit import kernel
-from semtype.query import ScheduledEvent
 
 # The hypotheses: the hour around which outings centre, for a show and for a whole day's event.
 _SHOW_HOURS, _LONG_HOURS = np.arange(DAWN_HOUR + 0.5, DAWN_HOUR + 24), np.arange(12.0, 25, 3)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from semtype.arrays import Array
+from semtype.core.arrays import Array
+from semtype.core.query import Query, entry_name, refuse
 from semtype.geo.nearest import nearest
 from semtype.geo.sphere import unit_vectors
-from semtype.query import Query, entry_name, refuse
 
 _OVERLAPPING = 6  # the most venues that one geotag is compared with
 _CITY_KM = 30.0

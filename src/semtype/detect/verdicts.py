@@ -3,7 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from semtype.arrays import Array, row_of_each, take_rows
+from semtype.core.arrays import Array, row_of_each, take_rows
+from semtype.core.query import Query
+from semtype.core.tables import Photos
 from semtype.detect.attendance import Attendance, find_attendance
 from semtype.detect.clocks import EXACT, UPLOAD
 from semtype.detect.found import Placed, clauses, text, words_at
@@ -11,8 +13,6 @@ from semtype.detect.outings import LEAST_PHOTOS_ALONE, Outings, find_outings
 from semtype.detect.schedule import Listing, date_of, listings
 from semtype.detect.sites import phrases_of, survey
 from semtype.detect.sparse import strongest
-from semtype.query import Query
-from semtype.tables import Photos
 
 _ON_TIME_HOURS = 4
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from semtype.core.tables import Events
 from semtype.features.memo import derived
 from semtype.features.terms import Terms, TermView
-from semtype.tables import Events
 from semtype.text.tokens import Tokens
 from semtype.text.words import words
 

@@ -7,13 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from semtype.arrays import TEXT, Array, joined, offsets_of, row_of_each
+from semtype.core.arrays import TEXT, Array, joined, offsets_of, row_of_each
+from semtype.core.tables import Events
 from semtype.features.locations import locate
 from semtype.features.memo import derived
 from semtype.features.terms import Terms, TermView, sparse_rows, unit_rows
 from semtype.formats.cells import plain_text
 from semtype.geo.sphere import km_of_chord, unit_vectors
-from semtype.tables import Events
 from semtype.text.normal import folded
 from semtype.text.tokens import Tokens
 

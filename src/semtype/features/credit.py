@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from semtype.arrays import Array
-from semtype.features.terms import kernel_rows, sparse_rows
-from semtype.jit import kernel
+from semtype.core.arrays import Array, kernel_rows
+from semtype.core.jit import kernel
+from semtype.features.terms import sparse_rows
 
 Rows = tuple[Array, Array, Array]
 

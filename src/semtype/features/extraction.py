@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from semtype.arrays import Array, frozen
+from semtype.core.arrays import Array, frozen
+from semtype.core.jit import kernel
+from semtype.core.tables import Events
+from semtype.core.threads import ordered_map
 from semtype.corpus.corpus import Corpus
 from semtype.geo.locations import Locations
 from semtype.geo.sums import Rows
-from semtype.jit import kernel
-from semtype.tables import Events
-from semtype.threads import ordered_map
 
 if TYPE_CHECKING:
     from semtype.features.bag_of_words import BagOfWords

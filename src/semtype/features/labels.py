@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from semtype.arrays import Array, list_parts, row_of_each
+from semtype.core.arrays import Array, list_parts, row_of_each
 from semtype.text.vocabulary import encode
 
 

@@ -2,9 +2,9 @@
 
 import pyarrow as pa
 
-from semtype.arrays import row_of_each
+from semtype.core.arrays import row_of_each
+from semtype.core.tables import Events
 from semtype.geo.locations import Locations, locate_groups
-from semtype.tables import Events
 
 
 def locate(events: Events, method: str = "meanshift-all", bandwidth_km: float = 2.5) -> Locations:

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from semtype.arrays import Array
-from semtype.tables import Events
+from semtype.core.arrays import Array
+from semtype.core.tables import Events
 
 Result = TypeVar("Result")
 

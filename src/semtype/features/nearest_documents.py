@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
+from semtype.core.tables import Events
 from semtype.corpus.corpus import Corpus
 from semtype.features.locations import locate
 from semtype.features.memo import derived
 from semtype.features.terms import Terms, TermView, sparse_rows
-from semtype.tables import Events
 
 
 def named_tags(corpus: Corpus, matrix: csr_array) -> Terms:

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from semtype.arrays import TEXT, Array, joined, list_array, row_of_each
+from semtype.core.arrays import TEXT, Array, joined, list_array, row_of_each
+from semtype.core.tables import Events
 from semtype.features.credit import share_out
 from semtype.features.labels import label_matrix, log_odds_gain
 from semtype.features.locations import locate
@@ -17,7 +18,6 @@ from semtype.features.terms import Terms, unit_rows
 from semtype.features.view import State
 from semtype.geo.locations import Locations
 from semtype.geo.nearby import nearby_events, nearby_labels
-from semtype.tables import Events
 
 _LOCATION_FIELDS = ("offsets", "lat", "lon", "weight", "photos")
 

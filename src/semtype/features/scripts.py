@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array, vstack
 
-from semtype.arrays import TEXT, TEXT_LIST
+from semtype.core.arrays import TEXT, TEXT_LIST
 from semtype.features.terms import Terms
 from semtype.text.ngrams import ngrams
 from semtype.text.normal import strip_accents

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from semtype.arrays import TEXT, Array, frozen, offsets_of, row_of_each
+from semtype.core.arrays import TEXT, Array, frozen, offsets_of, row_of_each
+from semtype.core.jit import kernel
+from semtype.core.tables import Events
 from semtype.features.memo import remembering
 from semtype.features.view import State
 from semtype.geo.sums import Rows
-from semtype.jit import kernel
-from semtype.tables import Events
 from semtype.text.tokens import Tokens
 from semtype.text.vocabulary import encode, lookup
 
@@ -75,12 +75,6 @@ def sparse_rows(offsets: Array, columns: Array, values: Array, width: int) -> cs
     """`Rows.matrix`, for columns and values of any type."""
     rows = Rows(offsets, np.asarray(columns, np.int32), np.asarray(values, np.float32))
     return rows.matrix(width)
-
-
-def kernel_rows(matrix: csr_array) -> tuple[Array, Array, Array]:
-    """A matrix as the (offsets, columns, values) that kernels take."""
-    offsets, columns = frozen(matrix.indptr, np.int64), frozen(matrix.indices, np.int32)
-    return offsets, columns, frozen(matrix.data, np.float32)
 
 
 def unit_rows(matrix: Any) -> csr_array:

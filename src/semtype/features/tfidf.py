@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from semtype.arrays import Array, frozen, joined, offsets_of
-from semtype.features.terms import Terms, count_marked, kernel_rows, sparse_rows
+from semtype.core.arrays import Array, frozen, joined, kernel_rows, offsets_of
+from semtype.core.jit import kernel
+from semtype.core.tables import Events
+from semtype.core.threads import map_ranges
+from semtype.features.terms import Terms, count_marked, sparse_rows
 from semtype.features.view import State
-from semtype.jit import kernel
-from semtype.tables import Events
 from semtype.text.vocabulary import lookup
-from semtype.threads import map_ranges
 
 # Past this many terms in a block the rarest go, which keeps models small and fits in cache.
 _MOST_TERMS = 100_000

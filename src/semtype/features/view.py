@@ -5,8 +5,8 @@ from typing import Any, Protocol
 
 import pyarrow as pa
 
-from semtype.arrays import Array
-from semtype.tables import Events
+from semtype.core.arrays import Array
+from semtype.core.tables import Events
 
 State = Mapping[str, Array | pa.Array]
 

@@ -7,7 +7,9 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array, vstack
 
-from semtype.arrays import Array
+from semtype.core.arrays import Array
+from semtype.core.tables import Events
+from semtype.core.threads import map_ranges
 from semtype.features.bag_of_words import event_words, word_counts
 from semtype.features.credit import share_out
 from semtype.features.labels import label_matrix
@@ -16,9 +18,7 @@ from semtype.features.scripts import segmented, word_parts
 from semtype.features.terms import Terms, TermView
 from semtype.features.tfidf import TfIdfView
 from semtype.features.view import State
-from semtype.tables import Events
 from semtype.text.words import words
-from semtype.threads import map_ranges
 
 _STEP_EVENTS = 1024
 

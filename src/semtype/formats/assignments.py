@@ -7,8 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT, list_array, list_parts, offsets_of, row_of_each, unchunked
-from semtype.errors import InputError
+from semtype.core.arrays import TEXT, list_array, list_parts, offsets_of, row_of_each, unchunked
+from semtype.core.errors import InputError
+from semtype.core.outputs import PathLike
+from semtype.core.tables import Reading
 from semtype.formats.conversion import Rows
 from semtype.formats.grouping import codes_of
 from semtype.formats.inputs import Source
@@ -17,8 +19,6 @@ from semtype.formats.photos import gathered
 from semtype.formats.reader import Request, read_rows
 from semtype.formats.sed_runs import open_sed_run
 from semtype.formats.writing import check_table_output, opened_output, write_table
-from semtype.outputs import PathLike
-from semtype.tables import Reading
 
 SED_FORMS = ("sed2011", "sed2012", "sed2013")
 _INCOMPLETE = "rows with no event id or no photo id, left out"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from semtype.arrays import Array
+from semtype.core.arrays import Array
 
 BATCH_ROWS = 1 << 16
 BATCH_BYTES = 1 << 22

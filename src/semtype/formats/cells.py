@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT, Array, text_buffers, unchunked
+from semtype.core.arrays import TEXT, Array, text_buffers, unchunked
 from semtype.formats.formulas import NO_VALUE, unescape
 
 # What stands for no value where a number or a date is expected, in lower case.

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import is_list, list_array, list_parts
-from semtype.errors import InputError
+from semtype.core.arrays import is_list, list_array, list_parts
+from semtype.core.errors import InputError
 from semtype.formats import limits
 from semtype.formats.batches import BATCH_ROWS, Batch, Part, Sheet
 from semtype.formats.cells import plain_text

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from semtype.errors import InputError
+from semtype.core.errors import InputError
 
 # In order of preference, and in the form that `plain` gives.
 _OTHER_NAMES = {

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.errors import InputError
+from semtype.core.errors import InputError
 from semtype.formats import dates, lists
 from semtype.formats.cells import holds, is_text
 from semtype.formats.options import LISTS, ReadOptions

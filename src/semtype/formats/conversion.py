@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT, Array, is_list, list_parts, text_buffers
-from semtype.errors import InputError
+from semtype.core.arrays import TEXT, Array, is_list, list_parts, text_buffers
+from semtype.core.errors import InputError
 from semtype.formats import cells as convert
 from semtype.formats import limits
 from semtype.formats.batches import Batch, Reject, excerpt

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT, Array, text_buffers
+from semtype.core.arrays import TEXT, Array, text_buffers
 from semtype.formats.cells import (
     Findings,
     is_text,

@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from semtype.arrays import TEXT, Array, frozen
-from semtype.errors import InputError
+from semtype.core.arrays import TEXT, Array, frozen
+from semtype.core.errors import InputError
 from semtype.formats import limits, margins, scanning
 from semtype.formats.batches import BATCH_BYTES, BATCH_ROWS, Batch, Part, Reject, Sheet, excerpt
 from semtype.formats.columns import distinct_names, known_count

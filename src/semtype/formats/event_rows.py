@@ -8,8 +8,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT, TEXT_LIST, Array, list_array, list_parts, row_of_each, unchunked
-from semtype.errors import InputError
+from semtype.core.arrays import (
+    TEXT,
+    TEXT_LIST,
+    Array,
+    list_array,
+    list_parts,
+    row_of_each,
+    unchunked,
+)
+from semtype.core.errors import InputError
+from semtype.core.tables import Reading
 from semtype.formats.cells import mask_of, plain_text, without
 from semtype.formats.columns import plain
 from semtype.formats.conversion import KEPT
@@ -20,7 +29,6 @@ from semtype.formats.options import ReadOptions
 from semtype.formats.photos import gathered
 from semtype.formats.reader import Request, read_rows
 from semtype.formats.sed_runs import open_sed_run
-from semtype.tables import Reading
 
 _IDENTITY = ("event_id", "types", "photo_ids", "photo_id")
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from semtype.arrays import TEXT, list_array, list_parts, offsets_of, row_of_each
-from semtype.tables import Events
+from semtype.core.arrays import TEXT, list_array, list_parts, offsets_of, row_of_each
+from semtype.core.tables import Events
 
 
 def type_key(name: str) -> str:

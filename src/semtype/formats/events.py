@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from semtype.arrays import TEXT, Array
-from semtype.errors import InputError
+from semtype.core.arrays import TEXT, Array
+from semtype.core.errors import InputError
+from semtype.core.tables import PHOTO_COLUMNS, Events, Photos, Reading
 from semtype.formats.event_rows import EventRows, read_event_rows
 from semtype.formats.event_types import type_counts
 from semtype.formats.grouping import distinct_photos, links_by_event, maybe_among, positions_in
@@ -17,7 +18,6 @@ from semtype.formats.inputs import Source
 from semtype.formats.options import ReadOptions, with_keywords
 from semtype.formats.photos import PhotoStream, gathered, photo_names
 from semtype.formats.reader import SKIPPED
-from semtype.tables import PHOTO_COLUMNS, Events, Photos, Reading
 
 MISSING_PHOTOS = "photos that the photos file lacks"
 TYPES_NOTE = "types found: "

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from semtype.errors import InputError
+from semtype.core.errors import InputError
 from semtype.formats.records import Record
 
 _LISTS = ("photos", "photoset")

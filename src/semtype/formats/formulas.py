@@ -6,7 +6,7 @@ Text that already has apostrophes there gets one more, so every cell reads back 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import text_buffers
+from semtype.core.arrays import text_buffers
 
 NO_VALUE = ("NA", "N/A", "n/a", "#N/A", "NaN", "NULL", "null", "<NA>", "\\N")
 _RISKY = r"(?:[\t\r\n]|\s*[=+\-@＝＋－＠]|(?:NA|N/A|n/a|#N/A|NaN|NULL|null|<NA>|\\N)$)"

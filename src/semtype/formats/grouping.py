@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT, Array, is_list, offsets_of, unchunked
+from semtype.core.arrays import TEXT, Array, is_list, offsets_of, unchunked
 from semtype.formats.cells import mask_of
 from semtype.text.vocabulary import hashes
 

@@ -9,8 +9,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from semtype import progress
-from semtype.errors import InputError
+from semtype.core import progress
+from semtype.core.errors import InputError
 from semtype.formats.batches import Sheet
 from semtype.formats.columnar import open_frame, open_parquet
 from semtype.formats.delimited import open_delimited

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semtype.arrays import Array
-from semtype.errors import InputError
+from semtype.core.arrays import Array
+from semtype.core.errors import InputError
+from semtype.core.jit import kernel
 from semtype.formats import limits
 from semtype.formats.streams import ByteStream
-from semtype.jit import kernel
 
 _OPENING = re.compile(rb'\s*(?:\{.*?"features"\s*:\s*)?\[(?=\s*\{)', re.DOTALL)
 _QUOTE, _BACKSLASH, _COMMA, _SPACE = b'"\\, '

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
-from semtype.arrays import TEXT, Array, unchunked
-from semtype.errors import InputError
+from semtype.core.arrays import TEXT, Array, unchunked
+from semtype.core.errors import InputError
 from semtype.formats import limits
 from semtype.formats.batches import BATCH_BYTES, BATCH_ROWS, Batch, Part, Reject, Sheet, excerpt
 from semtype.formats.json_arrays import Items, array_items, array_opening

@@ -4,7 +4,7 @@ import reprlib
 from collections.abc import Iterable
 from typing import Any
 
-from semtype.errors import InputError
+from semtype.core.errors import InputError
 from semtype.formats import flickr, limits
 from semtype.formats.batches import Reject, excerpt
 from semtype.formats.columns import known_count

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import (
+from semtype.core.arrays import (
     TEXT,
     is_list,
     list_array,

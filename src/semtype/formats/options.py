@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from semtype.errors import InputError
-from semtype.outputs import PathLike
+from semtype.core.errors import InputError
+from semtype.core.outputs import PathLike
 
 LISTS = ("tags", "types", "photo_ids")
 DATE_ORDERS = ("dmy", "mdy", "ymd")

@@ -5,14 +5,14 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from semtype.arrays import Array
-from semtype.errors import InputError
+from semtype.core.arrays import Array
+from semtype.core.errors import InputError
+from semtype.core.tables import PHOTO_COLUMNS, Photos, Reading
+from semtype.core.threads import ordered_map
 from semtype.formats.batches import BATCH_ROWS
 from semtype.formats.inputs import Source
 from semtype.formats.options import ReadOptions, with_keywords
 from semtype.formats.reader import Request, read_rows
-from semtype.tables import PHOTO_COLUMNS, Photos, Reading
-from semtype.threads import ordered_map
 
 Result = TypeVar("Result")
 

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 
-from semtype.errors import InputError
+from semtype.core.errors import InputError
 
 INVALID_COORDINATES = "invalid coordinates, read as no place"
 

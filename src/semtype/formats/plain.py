@@ -6,8 +6,8 @@ from collections.abc import Collection
 import numpy as np
 import pyarrow as pa
 
-from semtype.arrays import TEXT, Array, unchunked
-from semtype.errors import InputError
+from semtype.core.arrays import TEXT, Array, unchunked
+from semtype.core.errors import InputError
 from semtype.formats import conventions
 from semtype.formats.cells import Findings, plain_text
 from semtype.formats.conversion import KEPT

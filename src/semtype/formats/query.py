@@ -1,4 +1,4 @@
-"""Queries as TOML. The keys of the file are the fields of the classes in `semtype.query`."""
+"""Queries as TOML. The keys of the file are the fields of the classes in `semtype.core.query`."""
 
 import dataclasses
 import datetime as dt
@@ -9,9 +9,9 @@ from typing import Any, get_args, get_origin
 
 import tomli_w
 
-from semtype.errors import InputError
-from semtype.outputs import PathLike, replacing
-from semtype.query import Query, ScheduledEvent, Topic, Venue, entry_name, refuse, unknown
+from semtype.core.errors import InputError
+from semtype.core.outputs import PathLike, replacing
+from semtype.core.query import Query, ScheduledEvent, Topic, Venue, entry_name, refuse, unknown
 
 _SECTIONS = {"topics": Topic, "venues": Venue, "events": ScheduledEvent}
 _LARGEST_BYTES = 16 * 2**20

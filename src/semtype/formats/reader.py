@@ -10,8 +10,10 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from semtype.arrays import TEXT, TEXT_LIST, Array
-from semtype.errors import InputError
+from semtype.core.arrays import TEXT, TEXT_LIST, Array
+from semtype.core.errors import InputError
+from semtype.core.tables import PHOTO_COLUMNS, Reading
+from semtype.core.threads import ordered_map
 from semtype.formats import conventions, limits
 from semtype.formats.batches import Batch, Part, Reject, Sheet
 from semtype.formats.columns import Matched, is_name_for, match_columns, told_columns, told_for
@@ -21,8 +23,6 @@ from semtype.formats.inputs import Source, TextOpener, list_inputs, name_of, ope
 from semtype.formats.options import LISTS, BadRow, ReadOptions, scopes_of
 from semtype.formats.places import check_order
 from semtype.formats.writing import write_table
-from semtype.tables import PHOTO_COLUMNS, Reading
-from semtype.threads import ordered_map
 
 Result = TypeVar("Result")
 

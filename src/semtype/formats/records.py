@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from semtype.arrays import TEXT
-from semtype.errors import InputError
+from semtype.core.arrays import TEXT
+from semtype.core.errors import InputError
 from semtype.formats import limits
 from semtype.formats.batches import Batch, Reject
 from semtype.formats.columns import known_count

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from semtype.arrays import TEXT, Array, frozen
+from semtype.core.arrays import TEXT, Array, frozen
+from semtype.core.intrinsics import copy_block, element, equal_bytes, put
+from semtype.core.jit import device, kernel
 from semtype.formats.limits import CELL_BYTES
-from semtype.intrinsics import copy_block, element, equal_bytes, put
-from semtype.jit import device, kernel
 
 # Typed, since Numba compiles a step anew for each literal that it is called with.
 _TAB, _LF, _CR, _SPACE, _QUOTE = np.array([9, 10, 13, 32, 34], np.int64)

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import Array, offsets_of, text_array, text_buffers
-from semtype.errors import InputError
+from semtype.core.arrays import Array, offsets_of, text_array, text_buffers
+from semtype.core.errors import InputError
 from semtype.formats.batches import Batch, Reject, Sheet, excerpt
 from semtype.formats.cells import mask_of
 from semtype.formats.columns import known_count

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT, Array, text_array, text_buffers
-from semtype.errors import InputError
+from semtype.core.arrays import TEXT, Array, text_array, text_buffers
+from semtype.core.errors import InputError
 from semtype.formats import limits
 from semtype.formats.batches import BATCH_BYTES
 

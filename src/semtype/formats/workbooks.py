@@ -10,8 +10,8 @@ from typing import Any, BinaryIO
 import numpy as np
 import pyarrow as pa
 
-from semtype.arrays import TEXT
-from semtype.errors import InputError, require_extra
+from semtype.core.arrays import TEXT
+from semtype.core.errors import InputError, require_extra
 from semtype.formats import limits, margins
 from semtype.formats.batches import BATCH_BYTES, BATCH_ROWS, Batch, Part, Sheet
 from semtype.formats.columns import distinct_names, known_count

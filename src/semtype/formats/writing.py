@@ -14,8 +14,8 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype import progress
-from semtype.arrays import (
+from semtype.core import progress
+from semtype.core.arrays import (
     TEXT,
     Array,
     is_list,
@@ -26,14 +26,14 @@ from semtype.arrays import (
     text_bytes,
     unchunked,
 )
-from semtype.errors import InputError
+from semtype.core.errors import InputError
+from semtype.core.outputs import PathLike, replacing
+from semtype.core.threads import ordered_map
 from semtype.formats.batches import BATCH_ROWS
 from semtype.formats.cells import holds, plain_text
 from semtype.formats.formulas import escape
 from semtype.formats.lists import SEPARATORS, prevailing_separator, separator_evidence
 from semtype.formats.options import LISTS
-from semtype.outputs import PathLike, replacing
-from semtype.threads import ordered_map
 
 _ENDINGS = (".csv", ".tsv", ".jsonl", ".parquet", ".geojson")
 _PACKERS: dict[str, Callable[[BinaryIO], Any]] = {

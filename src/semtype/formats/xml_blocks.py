@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import Array, frozen, list_array, offsets_of, text_array
+from semtype.core.arrays import Array, frozen, list_array, offsets_of, text_array
+from semtype.core.jit import device, kernel
 from semtype.formats import limits
 from semtype.formats.batches import Batch
 from semtype.formats.cells import mask_of
 from semtype.formats.streams import is_utf8
-from semtype.jit import device, kernel
 
 ALWAYS_COLUMNS = ("title", "description", "tags")  # also where their elements are empty
 

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import NoReturn
 from xml.parsers import expat
 
-from semtype.errors import InputError
+from semtype.core.errors import InputError
 from semtype.formats import flickr, limits
 from semtype.formats.batches import BATCH_BYTES, Batch, Part, Sheet
 from semtype.formats.records import Record, Records, wanted_keys

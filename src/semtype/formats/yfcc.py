@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT, Array, frozen, list_array, list_parts, text_buffers
+from semtype.core.arrays import TEXT, Array, frozen, list_array, list_parts, text_buffers
+from semtype.core.intrinsics import element, put
+from semtype.core.jit import kernel
 from semtype.formats import delimited
 from semtype.formats.batches import Batch, Part, Sheet
 from semtype.formats.cells import Findings, mask_of, to_number, without
 from semtype.formats.scanning import NO_QUOTES, cells_of, scratch, split_cells
 from semtype.formats.streams import ByteStream, repaired
-from semtype.intrinsics import element, put
-from semtype.jit import kernel
 
 _SHORT = (
     "photo_id", "user", "nickname", "taken", "uploaded", "device", "title", "description", "tags",

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from semtype import progress
-from semtype.arrays import Array, frozen
+from semtype.core import progress
+from semtype.core.arrays import Array, frozen
+from semtype.core.intrinsics import element, prefetch, swap_blocks
+from semtype.core.jit import device, kernel
+from semtype.core.threads import map_ranges, ordered_map
 from semtype.geo.tree import HIGH, LEAF_SIZE, LOW, MAX_DEPTH, START, STOP, Tree
-from semtype.intrinsics import element, prefetch, swap_blocks
-from semtype.jit import device, kernel
-from semtype.threads import map_ranges, ordered_map
 
 _SUBTREE_POINTS = 1 << 18
 _LOWEST, _HIGHEST = -(2**31), 2**31 - 1

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from semtype.arrays import Array, offsets_of, take_rows
-from semtype.errors import InputError
+from semtype.core.arrays import Array, offsets_of, take_rows
+from semtype.core.errors import InputError
 from semtype.geo.meanshift import find_modes
 from semtype.geo.median import find_medians
 from semtype.geo.sphere import check_length, checked_degrees, degrees, unit_vectors

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semtype import progress
-from semtype.arrays import Array, frozen, offsets_of, ranges_by_cost, row_of_each, take_rows
+from semtype.core import progress
+from semtype.core.arrays import Array, frozen, offsets_of, ranges_by_cost, row_of_each, take_rows
+from semtype.core.threads import ordered_map
 from semtype.geo import shift
 from semtype.geo.shift import MOST_STEPS, Field
 from semtype.geo.sphere import EARTH_RADIUS_KM, degrees
-from semtype.threads import ordered_map
 
 _MEETING = 4e-6 / EARTH_RADIUS_KM
 _CROWD = 16_000  # distinct spots in the cubes around a seed

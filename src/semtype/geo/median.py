@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from semtype.arrays import Array, frozen, row_of_each
+from semtype.core.arrays import Array, frozen, row_of_each
+from semtype.core.jit import device, kernel
+from semtype.core.threads import map_ranges
 from semtype.geo.sphere import EARTH_RADIUS_KM
-from semtype.jit import device, kernel
-from semtype.threads import map_ranges
 
 Vector = tuple[float, float, float]
 

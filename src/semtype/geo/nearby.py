@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from semtype.arrays import Array, offsets_of, ranges_by_cost, row_of_each
+from semtype.core.arrays import Array, offsets_of, ranges_by_cost, row_of_each
+from semtype.core.threads import ordered_map
 from semtype.geo.build import build_tree
 from semtype.geo.locations import Locations
 from semtype.geo.nearest import nearest
@@ -14,7 +15,6 @@ from semtype.geo.search import Neighbours, check_neighbourhood, reach, within
 from semtype.geo.sphere import unit_vectors
 from semtype.geo.sums import RowSummer
 from semtype.geo.tree import fixed_point
-from semtype.threads import ordered_map
 
 _TIE_KM = 1e-6  # distances this close are equal, as modes are found only to a millimetre
 _NEIGHBOURS_A_CHUNK = 1 << 18

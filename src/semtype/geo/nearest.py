@@ -3,7 +3,7 @@
 import numpy as np
 from pykdtree.kdtree import KDTree
 
-from semtype.arrays import Array
+from semtype.core.arrays import Array
 from semtype.geo.sphere import km_of_chord
 
 

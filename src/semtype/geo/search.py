@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semtype.arrays import Array, frozen, offsets_of
-from semtype.errors import DamagedError, InputError
+from semtype.core.arrays import Array, frozen, offsets_of
+from semtype.core.errors import DamagedError, InputError
+from semtype.core.intrinsics import element, put
+from semtype.core.jit import kernel
+from semtype.core.threads import map_ranges
 from semtype.geo.sphere import (
     EARTH_RADIUS_KM,
     check_length,
@@ -15,9 +18,6 @@ from semtype.geo.sphere import (
 )
 from semtype.geo.tree import SCALE, Tree
 from semtype.geo.walk import find_nearest, find_within
-from semtype.intrinsics import element, put
-from semtype.jit import kernel
-from semtype.threads import map_ranges
 
 _NEIGHBOURS_A_CHUNK = 1 << 16
 

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semtype.arrays import Array
+from semtype.core.arrays import Array
+from semtype.core.intrinsics import element, multiply_add
+from semtype.core.jit import device, kernel
 from semtype.geo.sphere import (
     EARTH_RADIUS_KM,
     SMALL_SQUARED_CHORD,
@@ -13,8 +15,6 @@ from semtype.geo.sphere import (
     small_squared_angle,
     squared_angle,
 )
-from semtype.intrinsics import element, multiply_add
-from semtype.jit import device, kernel
 
 MOST_STEPS = 300
 _LEAST_STEP = 1e-6 / EARTH_RADIUS_KM

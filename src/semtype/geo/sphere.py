@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from semtype.arrays import Array, frozen
-from semtype.errors import InputError
-from semtype.intrinsics import element, multiply_add, put
-from semtype.jit import device, kernel
+from semtype.core.arrays import Array, frozen
+from semtype.core.errors import InputError
+from semtype.core.intrinsics import element, multiply_add, put
+from semtype.core.jit import device, kernel
 
 EARTH_RADIUS_KM = 6371.0088
 SMALL_SQUARED_CHORD = 1e-3  # about 200 km

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from semtype.arrays import Array, frozen
-from semtype.errors import DamagedError, InputError
+from semtype.core.arrays import Array, frozen
+from semtype.core.errors import DamagedError, InputError
+from semtype.core.intrinsics import copy_block, element, prefetch, put
+from semtype.core.jit import device, kernel
+from semtype.core.memory import Growing, available_bytes
 from semtype.geo.search import Neighbours
 from semtype.geo.sphere import gaussian
-from semtype.intrinsics import copy_block, element, prefetch, put
-from semtype.jit import device, kernel
-from semtype.memory import Growing, available_bytes
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

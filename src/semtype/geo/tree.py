@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semtype.arrays import Array
+from semtype.core.arrays import Array
 
 # Unit vectors are int32 in steps of 3 mm. float32 takes the same room and is off by 30 cm.
 SCALE = float(2**31 - 128)

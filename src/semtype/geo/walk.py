@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
-from semtype.arrays import Array
+from semtype.core.arrays import Array
+from semtype.core.intrinsics import element, prefetch, put, swap_blocks
+from semtype.core.jit import device, kernel
 from semtype.geo.sphere import (
     EARTH_RADIUS_KM,
     SMALL_SQUARED_CHORD,
@@ -12,8 +14,6 @@ from semtype.geo.sphere import (
     squared_angle,
 )
 from semtype.geo.tree import HIGH, LEAF_SIZE, LOW, MAX_DEPTH, SCALE, START, STOP
-from semtype.intrinsics import element, prefetch, put, swap_blocks
-from semtype.jit import device, kernel
 
 _NO_BOUND = 2**63 - 1
 _LANES = 32  # queries that descend side by side, so that their cache misses overlap

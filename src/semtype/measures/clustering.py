@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT, Array, unchunked
-from semtype.errors import InputError
+from semtype.core.arrays import TEXT, Array, unchunked
+from semtype.core.errors import InputError
 
 ALL_TOPICS = "all"
 

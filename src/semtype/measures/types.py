@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import bdtr
 
-from semtype.arrays import Array
+from semtype.core.arrays import Array
 
 
 def top_is_right(truth: Array, confidences: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import (
+from semtype.core.arrays import (
     TEXT,
     Array,
     is_list,
@@ -15,11 +15,11 @@ from semtype.arrays import (
     take_rows,
     unchunked,
 )
-from semtype.errors import InputError
+from semtype.core.errors import InputError
+from semtype.core.tables import Events
 from semtype.features.locations import locate
 from semtype.geo.locations import Locations
 from semtype.report.photos import commonest_tags, geotags, listed_photos, spans, texts
-from semtype.tables import Events
 
 MOST_EVENTS = 50_000
 _LIKELIEST_TYPES = 4

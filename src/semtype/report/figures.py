@@ -4,7 +4,7 @@ from html import escape
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from semtype.classify.results import Evaluation, Tuning
+    from semtype.classify.assess.results import Evaluation, Tuning
 
 Figure = dict[str, Any]
 

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from semtype import progress
-from semtype.errors import require_extra
-from semtype.outputs import PathLike, replacing
+from semtype.core import progress
+from semtype.core.errors import require_extra
+from semtype.core.outputs import PathLike, replacing
 from semtype.report import figures
 
 if TYPE_CHECKING:
+    from semtype.classify.assess.results import Evaluation, Tuning
     from semtype.classify.predictions import Predictions
-    from semtype.classify.results import Evaluation, Tuning
     from semtype.geo.locations import Locations
 
 # OpenStreetMap's own tiles need a Referer, which a page opened from disk does not send.

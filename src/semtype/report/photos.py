@@ -6,8 +6,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT, Array, list_array, list_parts, offsets_of, row_of_each, unchunked
-from semtype.tables import Events
+from semtype.core.arrays import (
+    TEXT,
+    Array,
+    list_array,
+    list_parts,
+    offsets_of,
+    row_of_each,
+    unchunked,
+)
+from semtype.core.tables import Events
 from semtype.text.normal import is_machine_tag
 
 _LONGEST_TEXT = 160

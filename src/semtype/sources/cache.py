@@ -8,8 +8,8 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from semtype.errors import SemtypeError
-from semtype.outputs import PathLike
+from semtype.core.errors import SemtypeError
+from semtype.core.outputs import PathLike
 
 
 class Cache:

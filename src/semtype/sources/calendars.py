@@ -12,8 +12,8 @@ from zoneinfo import ZoneInfo
 import icalendar
 from dateutil.rrule import rrulestr
 
-from semtype.errors import InputError
-from semtype.query import ScheduledEvent
+from semtype.core.errors import InputError
+from semtype.core.query import ScheduledEvent
 from semtype.sources.wikidata import Point
 
 _LARGEST_BYTES = 32 * 2**20

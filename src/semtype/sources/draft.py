@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from semtype.query import Query, ScheduledEvent, Topic, Venue
+from semtype.core.query import Query, ScheduledEvent, Topic, Venue
 from semtype.sources.names import distinct
 
 _SAME_SHOW = dt.timedelta(hours=3)

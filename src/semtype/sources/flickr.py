@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import count, pairwise
 from typing import Any
 
-from semtype.errors import ServiceError
+from semtype.core.errors import ServiceError
 from semtype.sources.http import Client, Parameters, Retry
 
 Reply = dict[str, Any]

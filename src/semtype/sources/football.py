@@ -3,7 +3,7 @@
 import datetime as dt
 from collections.abc import Sequence
 
-from semtype.query import ScheduledEvent, Venue
+from semtype.core.query import ScheduledEvent, Venue
 from semtype.sources import openfootball
 from semtype.sources.draft import Draft
 from semtype.sources.http import Client

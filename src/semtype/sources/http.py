@@ -13,8 +13,8 @@ from urllib.parse import quote, quote_plus, urlencode
 
 import httpx
 
-from semtype import progress
-from semtype.errors import InputError, ServiceError
+from semtype.core import progress
+from semtype.core.errors import InputError, ServiceError
 from semtype.sources.cache import Cache
 from semtype.sources.services import Services
 

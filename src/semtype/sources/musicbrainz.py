@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from semtype.errors import InputError
-from semtype.query import ScheduledEvent, Venue
+from semtype.core.errors import InputError
+from semtype.core.query import ScheduledEvent, Venue
 from semtype.sources.http import Client, Parameters
 from semtype.sources.names import distinct, is_among
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from semtype.errors import InputError
+from semtype.core.errors import InputError
 from semtype.sources.http import Client
 from semtype.sources.names import name_words
 

@@ -16,16 +16,16 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from semtype import progress
-from semtype.errors import InputError
+from semtype.core import progress
+from semtype.core.errors import InputError
+from semtype.core.outputs import PathLike
+from semtype.core.tables import PHOTO_COLUMNS, Events, Photos
 from semtype.formats.photos import photos_of_replies
-from semtype.outputs import PathLike
 from semtype.sources import flickr
 from semtype.sources.cache import Cache
 from semtype.sources.flickr import Reply, Search
 from semtype.sources.http import Client, Unavailable, duration
 from semtype.sources.services import Services
-from semtype.tables import PHOTO_COLUMNS, Events, Photos
 
 Notify = Callable[[str], None]
 

@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from semtype.errors import InputError
+from semtype.core.errors import InputError
+from semtype.core.query import Venue
 from semtype.geo.sphere import distance_km
-from semtype.query import Venue
 from semtype.sources.draft import Draft
 from semtype.sources.names import distinct, is_among
 from semtype.sources.wikidata import City, Wikidata

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from semtype import progress
-from semtype.errors import InputError
+from semtype.core import progress
+from semtype.core.errors import InputError
+from semtype.core.outputs import PathLike
 from semtype.formats.options import ReadOptions
-from semtype.outputs import PathLike
 from semtype.sources import musicbrainz
 from semtype.sources.cache import Cache
 from semtype.sources.draft import Draft

@@ -11,13 +11,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from semtype.arrays import unchunked
-from semtype.errors import InputError
+from semtype.core.arrays import unchunked
+from semtype.core.errors import InputError
+from semtype.core.query import ScheduledEvent, Venue
 from semtype.formats.cells import Findings, to_number
 from semtype.formats.columns import plain
 from semtype.formats.options import ReadOptions
 from semtype.formats.plain import parse_times, read_text_table
-from semtype.query import ScheduledEvent, Venue
 from semtype.sources.calendars import read_calendar
 from semtype.sources.draft import Draft
 from semtype.sources.names import distinct, is_among, name_words

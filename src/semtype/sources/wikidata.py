@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from semtype.errors import InputError, ServiceError
+from semtype.core.errors import InputError, ServiceError
 from semtype.sources.http import Client, Retry
 
 Point = tuple[float, float]  # latitude, longitude

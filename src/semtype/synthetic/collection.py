@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.random import Generator
 
-from semtype.arrays import TEXT, Array, list_array, offsets_of, row_of_each
-from semtype.query import Query, ScheduledEvent, Topic, Venue
+from semtype.core.arrays import TEXT, Array, list_array, offsets_of, row_of_each
+from semtype.core.query import Query, ScheduledEvent, Topic, Venue
+from semtype.core.tables import Photos
 from semtype.synthetic.words import TYPES
 from semtype.synthetic.world import World, scatter, zipf
-from semtype.tables import Photos
 
 _FIRST_DAY = dt.date(2012, 6, 1)
 _DAYS = 30

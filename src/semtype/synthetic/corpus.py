@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.random import Generator
 
-from semtype.arrays import TEXT, Array, list_array, offsets_of, row_of_each, take_rows
+from semtype.core.arrays import TEXT, Array, list_array, offsets_of, row_of_each, take_rows
+from semtype.core.threads import ordered_map
 from semtype.synthetic.world import World, zipf
-from semtype.threads import ordered_map
 
 PAPER_PHOTOS = 56_660_850
 BATCH_ROWS = 32_768  # part of the seed: each batch has its own random numbers

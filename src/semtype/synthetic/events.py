@@ -5,11 +5,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.random import Generator
 
-from semtype.arrays import TEXT, Array, frozen, list_array, offsets_of, row_of_each
+from semtype.core.arrays import TEXT, Array, frozen, list_array, offsets_of, row_of_each
+from semtype.core.tables import Events, Photos
 from semtype.synthetic.corpus import FIRST_TAKEN, SPAN_DAYS, draw_users
 from semtype.synthetic.words import TYPE_SHARES, TYPES
 from semtype.synthetic.world import World, scatter
-from semtype.tables import Events, Photos
 
 PAPER_EVENTS = 16_469
 PAPER_EVENT_PHOTOS = 347_320

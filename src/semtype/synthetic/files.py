@@ -7,13 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from semtype import progress
-from semtype.arrays import TEXT, list_array
-from semtype.outputs import PathLike, replacing
+from semtype.core import progress
+from semtype.core.arrays import TEXT, list_array
+from semtype.core.outputs import PathLike, replacing
+from semtype.core.tables import Events
+from semtype.core.threads import ordered_map
 from semtype.synthetic.corpus import BATCH_ROWS, corpus_batch
 from semtype.synthetic.world import World
-from semtype.tables import Events
-from semtype.threads import ordered_map
 
 _Rows: TypeAlias = pa.Table | pa.RecordBatch
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from semtype.arrays import Array, offsets_of, text_array
+from semtype.core.arrays import Array, offsets_of, text_array
 
 # The first paper's Table 1: how many of its 16,469 events have each type.
 EVENTS_OF_TYPE = {

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.random import Generator
 
-from semtype.arrays import TEXT, Array
+from semtype.core.arrays import TEXT, Array
 from semtype.synthetic.words import REAL_TYPE_WORDS, TYPE_SHARES, TYPES, made_up_words
 
 # The first cities stand on real ones, so that maps look right. The others lie around them.

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import Array, joined, offsets_of, text_buffers
-from semtype.jit import device, kernel
+from semtype.core.arrays import Array, joined, offsets_of, text_buffers
+from semtype.core.jit import device, kernel
 from semtype.text.tokens import Tokens
 from semtype.text.vocabulary import Interner, sorted_ranks
 

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT, Array, frozen, text_array, text_buffers
-from semtype.jit import kernel
-from semtype.threads import map_ranges
+from semtype.core.arrays import TEXT, Array, frozen, text_array, text_buffers
+from semtype.core.jit import kernel
+from semtype.core.threads import map_ranges
 
 _MACHINE_TAG = r"""^\s*["'(\[]?[A-Za-z]\w*:[A-Za-z]\w*="""
 _STRINGS_A_CHUNK = 1 << 17

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from semtype.arrays import Array, frozen, is_list, list_parts, offsets_of, unchunked
-from semtype.jit import kernel
+from semtype.core.arrays import Array, frozen, is_list, list_parts, offsets_of, unchunked
+from semtype.core.jit import kernel
 from semtype.text.vocabulary import encode, lookup
 
 if TYPE_CHECKING:

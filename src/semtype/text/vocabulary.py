@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT, Array, frozen, text_array, text_buffers, unchunked
-from semtype.intrinsics import element, load_uint64, prefetch, put
-from semtype.jit import device, kernel
-from semtype.threads import ordered_map, thread_count
+from semtype.core.arrays import TEXT, Array, frozen, text_array, text_buffers, unchunked
+from semtype.core.intrinsics import element, load_uint64, prefetch, put
+from semtype.core.jit import device, kernel
+from semtype.core.threads import ordered_map, thread_count
 
 _INLINE_BYTES = 11  # strings this short live in their slot, so finding one is one cache miss
 _LONG = np.uint64(255 << 56)

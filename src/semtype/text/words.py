@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from semtype import progress
-from semtype.arrays import Array, is_list, list_parts, offsets_of, text_buffers, unchunked
-from semtype.jit import kernel
+from semtype.core import progress
+from semtype.core.arrays import Array, is_list, list_parts, offsets_of, text_buffers, unchunked
+from semtype.core.jit import kernel
 from semtype.text.normal import folded, is_machine_tag
 from semtype.text.tokens import Tokens
 from semtype.text.vocabulary import Interner, sorted_ranks

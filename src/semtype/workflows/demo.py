@@ -12,26 +12,26 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from semtype.classify.evaluation import evaluate
+from semtype.classify.assess.evaluation import evaluate
+from semtype.classify.assess.results import Evaluation
 from semtype.classify.model import Model
-from semtype.classify.results import Evaluation
 from semtype.classify.settings import Settings
 from semtype.classify.stack import train
+from semtype.core.errors import InputError, SemtypeError, require_extra
+from semtype.core.outputs import check_outputs, replacing
+from semtype.core.tables import Events
 from semtype.corpus.corpus import Corpus
 from semtype.detect.detection import detect_events
 from semtype.detect.discovery import discover
 from semtype.detect.found import FoundEvents
-from semtype.errors import InputError, SemtypeError, require_extra
 from semtype.formats.query import write_query
 from semtype.formats.writing import write_table
 from semtype.measures.clustering import Scores, score
-from semtype.outputs import check_outputs, replacing
 from semtype.synthetic.collection import Collection, make_collection
 from semtype.synthetic.corpus import corpus_batches
 from semtype.synthetic.events import make_events
 from semtype.synthetic.files import write_events, write_rows
 from semtype.synthetic.world import make_world
-from semtype.tables import Events
 from semtype.workflows.finding import summarise
 
 FILES = (

@@ -4,9 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from semtype.arrays import Array
+from semtype.core.arrays import Array
+from semtype.core.errors import InputError
+from semtype.core.outputs import PathLike
+from semtype.core.tables import Events, Reading
 from semtype.corpus.corpus import Corpus
-from semtype.errors import InputError
 from semtype.features import extraction
 from semtype.features.export import check_features_output, ending_of, write_features
 from semtype.features.labels import label_matrix, main_types
@@ -15,8 +17,6 @@ from semtype.formats.event_types import respelled
 from semtype.formats.events import read_events, require_photo_columns
 from semtype.formats.options import ReadOptions
 from semtype.geo.search import check_neighbourhood
-from semtype.outputs import PathLike
-from semtype.tables import Events, Reading
 from semtype.text.vocabulary import lookup
 
 _COLUMNS_OF_VIEW = {

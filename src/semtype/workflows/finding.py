@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from semtype.arrays import TEXT, row_of_each
+from semtype.core.arrays import TEXT, row_of_each
 from semtype.detect.found import FoundEvents
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from semtype.errors import InputError
+from semtype.core.errors import InputError
+from semtype.core.hdf5 import is_hdf5, kind_of
 from semtype.formats.options import ReadOptions
-from semtype.hdf5 import is_hdf5, kind_of
 
 _COMMON_TAGS = 12
 _SAMPLE_TAGS = 1 << 22

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
+from semtype.core.tables import Photos
 from semtype.formats.columns import NAMES, match_columns, told_for
 from semtype.formats.event_types import type_counts
 from semtype.formats.events import TYPES_NOTE, read_events
@@ -18,7 +19,6 @@ from semtype.formats.inputs import Source, list_inputs, name_of, open_sheet
 from semtype.formats.options import ReadOptions, scopes_of
 from semtype.formats.photos import PhotoStream
 from semtype.formats.sed_runs import open_sed_run
-from semtype.tables import Photos
 
 _PARTS = {
     "lat": "a place",

@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.arrays import TEXT_LIST, Array, list_parts, row_of_each, text_buffers
-from semtype.errors import InputError
+from semtype.core.arrays import TEXT_LIST, Array, list_parts, row_of_each, text_buffers
+from semtype.core.errors import InputError
+from semtype.core.tables import PHOTO_COLUMNS, Events, Photos, Reading
 from semtype.formats.cells import as_prose, mask_of
 from semtype.formats.columns import plain
 from semtype.formats.event_rows import EventRows, read_event_rows
@@ -20,7 +21,6 @@ from semtype.formats.grouping import codes_of, distinct_photos, links_by_event
 from semtype.formats.inputs import Source
 from semtype.formats.options import ReadOptions, with_keywords
 from semtype.formats.photos import PhotoStream, gathered
-from semtype.tables import PHOTO_COLUMNS, Events, Photos, Reading
 from semtype.text.vocabulary import hashes
 
 PAPER_TEST_SHARE = 1 / 6

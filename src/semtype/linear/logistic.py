@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from semtype.arrays import Array
-from semtype.threads import map_ranges
+from semtype.core.arrays import Array
+from semtype.core.threads import map_ranges
 
 _TYPES_AT_ONCE = 32
 _LEAST_GAIN = 1e-3  # a step that promises less than this share of the loss is the last

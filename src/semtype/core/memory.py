@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
-from semtype.arrays import Array
+from semtype.core.arrays import Array
 
 # A container's or a batch job's limit, under control groups 2 and 1.
 _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}

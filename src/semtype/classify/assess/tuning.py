@@ -11,11 +11,10 @@ from joblib import Parallel, delayed
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
-from semtype import progress
-from semtype.classify.folds import Split, evaluation_splits
+from semtype.classify.assess.folds import Split, evaluation_splits
+from semtype.classify.assess.results import Curve, LearnerScore, Tuning
 from semtype.classify.member import Opinion
 from semtype.classify.recipes import Part, open_corpus, recipe, tags_view
-from semtype.classify.results import Curve, LearnerScore, Tuning
 from semtype.classify.settings import (
     LEARNERS,
     METHODS,
@@ -26,6 +25,10 @@ from semtype.classify.settings import (
 )
 from semtype.classify.stack import Lesson, missing_views, usable_parts
 from semtype.classify.taxonomy import training_events
+from semtype.core import progress
+from semtype.core.outputs import PathLike
+from semtype.core.tables import Events
+from semtype.core.threads import thread_count, use_threads
 from semtype.corpus.corpus import Corpus
 from semtype.features.locations import locate
 from semtype.features.memo import derived
@@ -35,9 +38,6 @@ from semtype.formats.events import read_events
 from semtype.geo.locations import Locations
 from semtype.geo.nearby import nearby_labels
 from semtype.measures.types import top_is_right
-from semtype.outputs import PathLike
-from semtype.tables import Events
-from semtype.threads import thread_count, use_threads
 
 _Job = Callable[[Split], list[Opinion]]  # on a fold: an opinion for each value that it tries
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from semtype.errors import InputError
+from semtype.core.errors import InputError
 
 _LARGEST_RADIUS_KM = 50
 _LONGEST_EVENT_DAYS = 366

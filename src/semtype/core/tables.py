@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from semtype.arrays import TEXT, TEXT_LIST, Array, frozen, take_rows, unchunked
+from semtype.core.arrays import TEXT, TEXT_LIST, Array, frozen, take_rows, unchunked
 
 PHOTO_COLUMNS = {
     "photo_id": TEXT,

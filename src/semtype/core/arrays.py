@@ -4,11 +4,14 @@ A ragged array is `offsets` (int64, one more than its rows) into one flat array 
 """
 
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Array = NDArray[Any]
 
@@ -46,6 +49,12 @@ def take_rows(offsets: Array, rows: Array) -> tuple[Array, Array]:
     lengths = offsets[rows + 1] - starts
     taken = offsets_of(lengths)
     return taken, np.repeat(starts - taken[:-1], lengths) + np.arange(taken[-1])
+
+
+def kernel_rows(matrix: "csr_array") -> tuple[Array, Array, Array]:
+    """A matrix as the (offsets, columns, values) that kernels take."""
+    offsets, columns = frozen(matrix.indptr, np.int64), frozen(matrix.indices, np.int32)
+    return offsets, columns, frozen(matrix.data, np.float32)
 
 
 def unchunked(column: pa.Array | pa.ChunkedArray) -> pa.Array:

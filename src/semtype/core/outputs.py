@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from semtype.errors import InputError, SemtypeError
+from semtype.core.errors import InputError, SemtypeError
 
 PathLike = str | os.PathLike[str]
 

@@ -4,8 +4,10 @@ from importlib.util import find_spec
 
 _MODULES_OF_EXTRA = {
     "report": ("jinja2", "plotly"),
-    "fetch": ("httpx", "icalendar"),
+    "fetch": ("httpx", "icalendar", "recurring_ical_events"),
     "xlsx": ("python_calamine",),
+    "dask": ("distributed",),
+    "encoder": ("sentence_transformers",),
 }
 
 

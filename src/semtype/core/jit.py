@@ -12,7 +12,7 @@ from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
 from numba.core.runtime import rtsys
 
-from semtype import progress
+from semtype.core import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

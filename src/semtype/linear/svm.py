@@ -13,9 +13,8 @@ from numba.core import types
 from numba.extending import intrinsic
 from scipy.sparse import csr_array
 
-from semtype.arrays import Array, frozen
-from semtype.features.terms import kernel_rows
-from semtype.jit import kernel
+from semtype.core.arrays import Array, frozen, kernel_rows
+from semtype.core.jit import kernel
 
 LANES = 16
 _ONES = np.ones((1, LANES), np.float32)

@@ -13,8 +13,8 @@ from contextvars import ContextVar, copy_context
 from itertools import chain, islice
 from typing import TypeVar
 
-from semtype import progress
-from semtype.errors import InputError
+from semtype.core import progress
+from semtype.core.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

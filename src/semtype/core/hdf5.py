@@ -14,11 +14,11 @@ from typing import Any, BinaryIO
 import h5py
 import numpy as np
 
-from semtype import progress
-from semtype.arrays import Array, frozen
-from semtype.errors import InputError
-from semtype.memory import available_bytes
-from semtype.outputs import PathLike, check_hdf5_output, replacing
+from semtype.core import progress
+from semtype.core.arrays import Array, frozen
+from semtype.core.errors import InputError
+from semtype.core.memory import available_bytes
+from semtype.core.outputs import PathLike, check_hdf5_output, replacing
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _PIECE_BYTES = 1 << 24

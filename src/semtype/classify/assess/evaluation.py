@@ -7,18 +7,21 @@ import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from semtype import progress
-from semtype.arrays import Array, row_of_each
-from semtype.classify.folds import evaluation_splits
+from semtype.classify.assess.folds import evaluation_splits
+from semtype.classify.assess.results import CalibrationBin, Evaluation, Score
 from semtype.classify.likeness import fingerprints, group_keys
 from semtype.classify.model import Model
 from semtype.classify.recipes import Part, open_corpus, recipe
-from semtype.classify.results import CalibrationBin, Evaluation, Score
 from semtype.classify.settings import WORDS, Settings
 from semtype.classify.stack import Stack, fit_stack, missing_views, usable_parts
 from semtype.classify.taxonomy import listed, scored_events, training_events
+from semtype.core import progress
+from semtype.core.arrays import Array, row_of_each
+from semtype.core.errors import InputError
+from semtype.core.outputs import PathLike
+from semtype.core.tables import Events
+from semtype.core.threads import ordered_map
 from semtype.corpus.corpus import Corpus
-from semtype.errors import InputError
 from semtype.features.labels import label_matrix
 from semtype.features.memo import derived, remembering
 from semtype.features.view import View
@@ -30,10 +33,7 @@ from semtype.measures.types import (
     sign_test,
     top_is_right,
 )
-from semtype.outputs import PathLike
-from semtype.tables import Events
 from semtype.text.vocabulary import encode, lookup
-from semtype.threads import ordered_map
 
 Views = tuple[str, ...]
 

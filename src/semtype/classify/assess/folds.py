@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semtype.arrays import Array
 from semtype.classify.likeness import duplicates, group_keys, groups_of, near_duplicates
 from semtype.classify.settings import Settings
-from semtype.errors import InputError
+from semtype.core.arrays import Array
+from semtype.core.errors import InputError
+from semtype.core.tables import Events
 from semtype.features.labels import label_matrix
-from semtype.tables import Events
 
 
 class Split(NamedTuple):

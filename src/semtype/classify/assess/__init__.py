@@ -1,0 +1,1 @@
+"""Judging models and settings: folds, evaluation and tuning."""

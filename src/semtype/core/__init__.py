@@ -1,0 +1,1 @@
+"""What every package builds on: tables, arrays, errors, threads, the JIT policy and files."""

@@ -1,0 +1,1 @@
+"""Linear learners: arrays in, weights out."""
