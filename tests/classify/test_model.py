@@ -108,12 +108,12 @@ def test_a_nested_venue_is_a_venue(venue):
     columns = listings(60)
     nested = events_of(**columns | {"venue": list(map(venue, columns["venue"]))})
     model = semtype.EventTypeClassifier(group_by="venue").fit(nested).model_
-    (view,) = (m.part.view for m in model.members if m.part.view.name == "circumstances")
+    (view,) = (m.base.view for m in model.members if m.base.view.name == "circumstances")
     assert len(view.column_names()) == len(set(columns["venue"]))
 
 
 def test_credits_add_up_to_what_the_evidence_did_to_the_blend(model, preset):
-    rows, opinions = model._consult(TEST)
+    rows, opinions = model._rows_and_scores(TEST)
     chosen = model.combine(opinions).argmax(axis=1)
     totals, credits = model._reasons(TEST, rows, opinions, chosen)
     for view in model.views:
@@ -125,7 +125,7 @@ def test_credits_add_up_to_what_the_evidence_did_to_the_blend(model, preset):
     for member, opinion, weights in zip(model.members, opinions, model.blend.weights, strict=True):
         if preset == "default":
             moved += np.tensordot(weights[:2], _member_inputs(opinion)[:2], 1)
-        elif member.part.learner == "logistic":
+        elif member.base.learner == "logistic":
             scores = np.array([opinion.evidence + opinion.intercept, opinion.intercept])
             moved += np.subtract(*1 / (1 + np.exp(-scores))) @ weights
         else:

@@ -16,7 +16,7 @@ from semtype.classify.assess.folds import evaluation_splits
 from semtype.classify.model import Model
 from semtype.classify.settings import Settings
 from semtype.classify.stack import train
-from semtype.classify.taxonomy import scored_events, typed_rows, with_types
+from semtype.classify.training.taxonomy import scored_events, typed_rows, with_types
 from semtype.core.arrays import TEXT, TEXT_LIST, Array, list_array
 from semtype.core.errors import InputError
 from semtype.core.outputs import PathLike

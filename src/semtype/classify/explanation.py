@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from semtype.classify.member import Member
+from semtype.classify.base_learner import FittedLearner
 from semtype.core.arrays import (
     TEXT,
     Array,
@@ -21,12 +21,12 @@ from semtype.core.tables import Events
 from semtype.features.terms import Terms, sparse_rows
 
 
-def member_credit(member: Member, events: Events, rows: csr_array, gains: Array) -> Terms:
+def member_credit(member: FittedLearner, events: Events, rows: csr_array, gains: Array) -> Terms:
     """What each term of a member added. `gains` (events x types) are the blend's."""
     values = np.empty(rows.nnz, np.float32)
     _credit(*kernel_rows(rows), frozen(member.weights), frozen(gains, np.float64), values)
     credit = sparse_rows(rows.indptr, rows.indices, values, rows.shape[1])
-    view = member.part.view
+    view = member.base.view
     if hasattr(view, "explain"):
         return view.explain(events, credit)
     names = view.column_names()

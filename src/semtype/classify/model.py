@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from semtype.classify.base_learner import FittedLearner, Scores, has_evidence
 from semtype.classify.blends import BLENDS, Blend
 from semtype.classify.description import described
 from semtype.classify.explanation import explanation_columns, explanation_rows, member_credit
-from semtype.classify.member import Member, Opinion, has_evidence
 from semtype.classify.model_file import read_model_file, write_model_file
 from semtype.classify.predictions import Predictions, kept_column, prediction_columns
-from semtype.classify.recipes import check_described, open_corpus, recipe
+from semtype.classify.presets import base_learners, check_described, open_corpus
 from semtype.classify.settings import NEAREST_DOCUMENTS, VIEWS, Settings
 from semtype.core import progress
 from semtype.core.arrays import TEXT, Array, ranges_by_cost
@@ -46,7 +46,7 @@ class Model:
     type_counts: Array
     training_events: int
     prior: Array
-    members: list[Member]
+    members: list[FittedLearner]
     blend: Blend
     notes: list[str]
 
@@ -55,7 +55,7 @@ class Model:
 
     @property
     def views(self) -> list[str]:
-        return list(dict.fromkeys(member.part.group for member in self.members))
+        return list(dict.fromkeys(member.base.group for member in self.members))
 
     def predict(
         self,
@@ -89,15 +89,15 @@ class Model:
 
         def answer(batch: Events) -> Predictions:
             kept = dict(kept_column(batch, n) for n in ([keep] if isinstance(keep, str) else keep))
-            rows, opinions = self._consult(batch)
-            confidences = self.combine(opinions)
+            rows, member_scores = self._rows_and_scores(batch)
+            confidences = self.combine(member_scores)
             places = derived(batch, locate, self.settings.events_method, self.settings.bandwidth_km)
-            spoke = {view: has_evidence(of) for view, of in self._by_view(opinions).items()}
+            spoke = {view: has_evidence(of) for view, of in self._by_view(member_scores).items()}
             columns = prediction_columns(
                 batch, self.types, confidences, places, spoke, min_confidence
             )
             if explain:
-                reasons = self._reasons(batch, rows, opinions, confidences.argmax(axis=1))
+                reasons = self._reasons(batch, rows, member_scores, confidences.argmax(axis=1))
                 columns |= explanation_columns(*reasons, _REASONS)
             kept.pop("event_id", None)
             columns |= {f"given_{n}" if n in columns else n: column for n, column in kept.items()}
@@ -114,17 +114,17 @@ class Model:
             raise InputError(f"most must be at least 1, not {most}.")
 
         def answer(batch: Events) -> pa.Table:
-            rows, opinions = self._consult(batch)
-            chosen = self.combine(opinions).argmax(axis=1)
-            _, credits = self._reasons(batch, rows, opinions, chosen)
+            rows, member_scores = self._rows_and_scores(batch)
+            chosen = self.combine(member_scores).argmax(axis=1)
+            _, credits = self._reasons(batch, rows, member_scores, chosen)
             return explanation_rows(batch, pa.array(self.types, TEXT).take(chosen), credits, most)
 
         return pa.concat_tables(self._in_batches(answer, events))
 
-    def combine(self, opinions: list[Opinion]) -> Array:
-        """(events x types) probabilities from the members' opinions."""
-        blended = self.blend.probabilities([member.part for member in self.members], opinions)
-        return np.where(has_evidence(opinions)[:, None], blended, self.prior)
+    def combine(self, member_scores: list[Scores]) -> Array:
+        """(events x types) probabilities from the members' scores."""
+        blended = self.blend.probabilities([member.base for member in self.members], member_scores)
+        return np.where(has_evidence(member_scores)[:, None], blended, self.prior)
 
     def describe(self) -> list[str]:
         """The model in plain words."""
@@ -135,7 +135,7 @@ class Model:
         groups = {"blend": {f.name: getattr(self.blend, f.name) for f in fields(self.blend)}}
         for number, member in enumerate(self.members):
             groups[f"learner{number}"] = {"weights": member.weights, "intercept": member.intercept}
-            groups[f"view{number}"] = dict(member.part.view.get_state())
+            groups[f"view{number}"] = dict(member.base.view.get_state())
         write_model_file(path, self._facts(), groups)
 
     def _facts(self) -> dict[str, Any]:
@@ -147,9 +147,9 @@ class Model:
             "prior": self.prior.tolist(),
             "members": [
                 {
-                    "name": member.part.view.name,
-                    "view": member.part.group,
-                    "learner": member.part.learner,
+                    "name": member.base.view.name,
+                    "view": member.base.group,
+                    "learner": member.base.learner,
                     "columns": len(member.weights),
                 }
                 for member in self.members
@@ -157,24 +157,24 @@ class Model:
             "notes": self.notes,
         }
 
-    def _consult(self, events: Events) -> tuple[list[Any], list[Opinion]]:
-        rows = [member.part.rows(events) for member in self.members]
-        return rows, list(map(Member.opinion, self.members, rows))
+    def _rows_and_scores(self, events: Events) -> tuple[list[Any], list[Scores]]:
+        rows = [member.base.rows(events) for member in self.members]
+        return rows, list(map(FittedLearner.scores, self.members, rows))
 
     def _by_view(self, results: Sequence[Result]) -> dict[str, list[Result]]:
         pairs = list(zip(self.members, results, strict=True))
-        return {view: [r for m, r in pairs if m.part.group == view] for view in self.views}
+        return {view: [r for m, r in pairs if m.base.group == view] for view in self.views}
 
     def _reasons(
-        self, events: Events, rows: list[Any], opinions: list[Opinion], chosen: Array
+        self, events: Events, rows: list[Any], member_scores: list[Scores], chosen: Array
     ) -> tuple[dict[str, Array], dict[str, Terms]]:
         """By view: all that it added to the chosen types' log-odds, and the same term by term."""
         totals, credits = [], []
-        for number, (member, opinion) in enumerate(zip(self.members, opinions, strict=True)):
-            gains = self.blend.gains(number, member.part, opinion, chosen)
-            totals.append((gains * opinion.evidence).sum(axis=1))
+        for number, (member, scores) in enumerate(zip(self.members, member_scores, strict=True)):
+            gains = self.blend.gains(number, member.base, scores, chosen)
+            totals.append((gains * scores.evidence).sum(axis=1))
             credits.append(
-                member_credit(member, events, rows[number], gains * member.slopes(opinion))
+                member_credit(member, events, rows[number], gains * member.slopes(scores))
             )
         return (
             {view: np.sum(of, axis=0) for view, of in self._by_view(totals).items()},
@@ -207,7 +207,7 @@ def load_model(
     """Read a saved model. Pass a corpus, and an instance of each own view, if it used them."""
     facts, groups = read_model_file(path)
     settings = Settings.of(**facts["settings"])
-    parts = {part.view.name: part for part in recipe(settings, open_corpus(corpus), views)}
+    bases = {base.view.name: base for base in base_learners(settings, open_corpus(corpus), views)}
     members = []
     for number, stored in enumerate(facts["members"]):
         if stored["view"] == NEAREST_DOCUMENTS and corpus is None:
@@ -215,19 +215,19 @@ def load_model(
                 f"The model {path} was trained with a corpus, and needs one to find the tags near "
                 "events. Pass it with --corpus (in Python, corpus=)."
             )
-        if stored["name"] not in parts:
+        if stored["name"] not in bases:
             raise InputError(
                 f"The model {path} uses a view of your own, {stored['name']!r}. "
                 "Load it in Python with load_model(path, views=[...])."
             )
-        part = replace(parts[stored["name"]], learner=stored["learner"])
-        part.view.set_state(groups[f"view{number}"])
-        if len(part.view.column_names()) != stored["columns"]:
+        base = replace(bases[stored["name"]], learner=stored["learner"])
+        base.view.set_state(groups[f"view{number}"])
+        if len(base.view.column_names()) != stored["columns"]:
             raise InputError(
-                f"The view {stored['name']!r} has {len(part.view.column_names())} columns, "
+                f"The view {stored['name']!r} has {len(base.view.column_names())} columns, "
                 f"and had {stored['columns']} when {path} was trained."
             )
-        members.append(Member(part, **groups[f"learner{number}"]))
+        members.append(FittedLearner(base, **groups[f"learner{number}"]))
     counts, prior = np.array(facts["type_counts"]), np.array(facts["prior"])
     blend = BLENDS[settings.preset](**groups["blend"])
     events, notes = facts["training_events"], facts["notes"]

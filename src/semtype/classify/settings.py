@@ -63,7 +63,7 @@ class Settings:
         changes = {name: value for name, value in changes.items() if value is not None}
         preset = changes.pop("preset", None)
         if isinstance(changes.get("type_map"), str | os.PathLike):
-            from semtype.classify.type_map import read_type_map
+            from semtype.classify.training.type_map import read_type_map
 
             changes["type_map"] = read_type_map(changes["type_map"])
         if isinstance(base, Settings):

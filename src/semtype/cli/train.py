@@ -27,7 +27,7 @@ def train(
     check_outputs([output], [events, *(photos or ()), corpus, *training.files])
     check_hdf5_output(output)
     from semtype.classify import stack
-    from semtype.classify.recipes import open_corpus
+    from semtype.classify.presets import open_corpus
     from semtype.formats.events import read_events
 
     opened = open_corpus(corpus)

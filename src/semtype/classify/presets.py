@@ -1,0 +1,112 @@
+"""The base learners of each preset."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+
+from semtype.classify.base_learner import DIRECT, BaseLearner
+from semtype.classify.learners import KEYWORDS
+from semtype.classify.settings import (
+    CONTEXT,
+    LEARNERS,
+    NEAREST_DOCUMENTS,
+    NEAREST_EVENTS,
+    VIEWS,
+    WORDS,
+    Settings,
+)
+from semtype.core.errors import InputError
+from semtype.core.outputs import PathLike
+from semtype.core.tables import Events
+from semtype.corpus.corpus import Corpus
+from semtype.features.bag_of_words import BagOfWords
+from semtype.features.context import Circumstances, Photographers
+from semtype.features.nearest_documents import NearestDocuments
+from semtype.features.nearest_events import NearbyOdds, NearestEvents
+from semtype.features.terms import TermView
+from semtype.features.view import View
+from semtype.features.weighted_text import (
+    TypeNames,
+    WeightedNearbyTags,
+    WeightedText,
+    WeightedWords,
+    WordsPresent,
+)
+
+_BARE = {"photo_id", "event_id", "taken", "uploaded"}
+
+
+def check_described(events: Events, own_views: bool) -> None:
+    """Refuse events that only name their photos, unless views of the user's own may read those.
+
+    Found events have a date beside each id, which is no description either.
+    """
+    columns = set(events.photos.table.column_names)
+    if not own_views and len(events.photo_rows) and "photo_id" in columns and columns <= _BARE:
+        raise InputError(
+            "These events have only photo ids, with no text, place or user. Give their photos "
+            "with --photos (in Python, read_events(..., photos=))."
+        )
+
+
+def open_corpus(corpus: Corpus | PathLike | None) -> Corpus | None:
+    return corpus if corpus is None or isinstance(corpus, Corpus) else Corpus.open(corpus)
+
+
+def base_learners(
+    settings: Settings, corpus: Corpus | None, views: Sequence[View] = ()
+) -> list[BaseLearner]:
+    """The unfitted base learners for these settings, then copies of the user's views.
+
+    A group's first is the one that its settings and `tune` concern.
+    """
+    bases = _built_in(settings, corpus)
+    taken = {*VIEWS, *(base.view.name for base in bases), "none"}
+    if not isinstance(views, Sequence) or any(isinstance(view, type) for view in views):
+        raise InputError("views must be a list of instances, as in views=[MyView()].")
+    for view in views:
+        needed = "name", "uses_labels", "fit", "transform", "column_names", "get_state", "set_state"
+        if missing := [member for member in needed if not hasattr(view, member)]:
+            raise InputError(f"The view {view!r} lacks {', '.join(missing)}.")
+        if view.name in taken:
+            raise InputError(f"The name {view.name!r} is taken. Give the view another.")
+        if (learner := getattr(view, "learner", "logistic")) not in LEARNERS:
+            raise InputError(f"The learner of {view.name!r} must be one of {', '.join(LEARNERS)}.")
+        taken.add(view.name)
+        bases.append(BaseLearner(view.name, deepcopy(view), learner, 0.5))
+    return [base for base in bases if base.group not in settings.without]
+
+
+def tags_view(settings: Settings, search: TermView) -> View:
+    """The preset's weighting of the nearby tags that `search` finds."""
+    return search if settings.preset == "paper" else WeightedNearbyTags(search)
+
+
+def _built_in(settings: Settings, corpus: Corpus | None) -> list[BaseLearner]:
+    paper = settings.preset == "paper"
+    locating = settings.events_method, settings.bandwidth_km
+    events = NearestEvents(settings.events_k, settings.events_sigma_km, *locating)
+    text: View = BagOfWords() if paper else WeightedText()
+    bases = [  # an SVM's margins are several times smaller than log-odds, hence its high weight
+        BaseLearner(
+            WORDS, text, settings.words_learner, 0.7 if settings.words_learner == "bayes" else 5
+        ),
+        BaseLearner(NEAREST_EVENTS, events, settings.events_learner, 0.2),
+    ]
+    if corpus is not None:
+        reach = settings.documents_k, settings.documents_sigma_km
+        search = NearestDocuments(corpus, *reach, settings.documents_method, settings.bandwidth_km)
+        tags = tags_view(settings, search)
+        bases.append(BaseLearner(NEAREST_DOCUMENTS, tags, settings.documents_learner, 0.4))
+    if paper:
+        return bases
+    return [
+        *bases,
+        BaseLearner(WORDS, WeightedWords(), "bayes", 0.3),
+        BaseLearner(WORDS, WordsPresent(), KEYWORDS, 0.3),
+        BaseLearner(WORDS, TypeNames(), DIRECT, 2.0),
+        BaseLearner(
+            NEAREST_EVENTS, NearbyOdds(1, 0.03, *locating, name="events-at-30-m"), DIRECT, 0.3
+        ),
+        BaseLearner(CONTEXT, Circumstances(), "weighted-svm", 0.5),
+        BaseLearner(CONTEXT, Photographers(), "bayes", 0.3),
+    ]
