@@ -1,7 +1,10 @@
+import subprocess
+import sys
+
 import pytest
 
 from semtype import InputError
-from semtype.core.outputs import check_outputs, replacing
+from semtype.core.outputs import check_hdf5_output, check_outputs, output_file, replacing
 
 
 def test_an_input_is_recognised_under_any_name(tmp_path):
@@ -36,3 +39,30 @@ def test_replacing_keeps_links_and_permissions_and_is_all_or_nothing(tmp_path):
         scratch.write_text("new")
     assert (target.read_text(), target.stat().st_mode & 0o777) == ("new", 0o600)
     assert sorted(tmp_path.iterdir()) == [link, target]
+
+
+def test_only_the_last_ending_makes_a_name_a_table():
+    check_hdf5_output("places.csv.h5")
+    for name in ("places.CSV", "places.tsv.gz", "/dev/stdout", "-"):
+        with pytest.raises(InputError, match=r"ends in \.h5"):
+            check_hdf5_output(name)
+
+
+def test_what_a_killed_writer_left_is_cleared_and_a_live_one_is_left_alone(tmp_path):
+    script = (
+        "import os, sys; from semtype.core.outputs import replacing\n"
+        "with replacing(sys.argv[1]): os.kill(os.getpid(), 9)"
+    )
+    (tmp_path / ".theirs.partial").touch()
+    subprocess.run([sys.executable, "-c", script, tmp_path / "killed"])
+    assert len(list(tmp_path.iterdir())) == 2
+    with replacing(tmp_path / "outer"), replacing(tmp_path / "inner"):
+        pass
+    assert {path.name for path in tmp_path.iterdir()} == {".theirs.partial", "outer", "inner"}
+
+
+def test_a_descriptor_is_appended_to(tmp_path):
+    (tmp_path / "log").write_text("earlier\n")
+    with (tmp_path / "log").open("a") as log, output_file(f"/dev/fd/{log.fileno()}") as file:
+        file.write(b"later\n")
+    assert (tmp_path / "log").read_text() == "earlier\nlater\n"

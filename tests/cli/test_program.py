@@ -62,10 +62,15 @@ def test_an_install_with_nowhere_to_cache_works(tmp_path):
     assert result.stdout == f"{package}/text/vocabulary.py [1 0]\n", result.stderr
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_stops_a_stalled_command_and_leaves_nothing(tmp_path, number):
     command = [*SEMTYPE, "index", "-", "-o", tmp_path / "corpus.h5"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # the tests may run under nohup
+    ) as process:
         process.stdin.write(b"lat,lon,tags\n" + b"1,2,a\n" * 100_000)  # returns once it is reading
         process.stdin.flush()
         process.send_signal(number)

@@ -1,23 +1,26 @@
 """The `semtype` program. Commands import the library when they run, so `--help` is instant."""
 
 import gc
+import io
 import os
 import signal
 import sys
 import threading
+from contextlib import suppress
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from semtype.cli.command import command
-from semtype.core.outputs import discard_unfinished
+from semtype.core.outputs import discard_unfinished, discard_writes
 
 # Each is the function of that name in the module of that name, in the order that --help shows.
 _COMMANDS = (
     "demo", "index", "info", "events", "locate", "features", "train", "predict", "evaluate",
     "tune", "detect", "discover", "score", "fetch",
 )  # fmt: skip
+_STOPPING_SIGNALS = {"SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGXCPU"}
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -76,8 +79,11 @@ def main() -> None:
     sys.meta_path.insert(0, _WithoutPandas())
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # reuse what NumPy has freed
     gc.set_threshold(200_000)  # importing Numba makes many objects and no garbage
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _interrupt)
+    _mend_standard_streams()
+    for number in signal.Signals:
+        # A signal that is ignored, as under nohup, stays so.
+        if number.name in _STOPPING_SIGNALS and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _interrupt)
     worker = threading.Thread(target=run, daemon=True)
     worker.start()
     while worker.is_alive():
@@ -86,11 +92,23 @@ def main() -> None:
     sys.exit(status[0])
 
 
+def _mend_standard_streams() -> None:
+    """Fill closed descriptors, or the next file opened would take their place."""
+    for descriptor, stream in enumerate((sys.stdin, sys.stdout, sys.stderr)):
+        if stream is None:
+            discard_writes(descriptor)
+    sys.stdin = sys.stdin or os.fdopen(0)
+    sys.stderr = sys.stderr or os.fdopen(2, "w")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # for a terminal that lacks a script
+
+
 def _interrupt(number: int, frame: object) -> None:
     discard_unfinished()
     if "multiprocessing" in sys.modules:
         for child in sys.modules["multiprocessing"].active_children():
             child.terminate()
     show_cursor = b"\x1b[?25h\n" if os.isatty(2) else b""
-    os.write(2, show_cursor + b"Interrupted.\n")
+    with suppress(OSError):  # after a hang-up there is no terminal
+        os.write(2, show_cursor + b"Interrupted.\n")
     os._exit(128 + number)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from semtype.cli.console import say
+from semtype.cli.console import one_line, say
 from semtype.core.progress import Task, report_progress
 
 _TICK_S = 0.1
@@ -63,7 +63,9 @@ class _Bars:
             self._bars.remove_task(self._shown.pop(task))
         for task in started:
             if task not in self._shown:
-                self._shown[task] = self._bars.add_task(task.description, total=task.total)
+                self._shown[task] = self._bars.add_task(
+                    one_line(task.description), total=task.total
+                )
             self._bars.update(self._shown[task], completed=task.done)
         self._bars.refresh()
 

@@ -78,8 +78,6 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
                     flags = {flag: values.pop(flag) for flag in inspect.signature(build).parameters}
                     values[name] = build(**flags)
                 function(**values)
-        except BrokenPipeError:
-            raise  # the reader has left, as `head` does; Typer exits quietly
         except (SemtypeError, OSError, MemoryError) as error:
             say(f"Error: {_explain(error)}")
             raise typer.Exit(1) from error

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from io import BufferedReader
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -27,28 +28,42 @@ _VERIFIED_BYTES = 1 << 27
 
 @dataclass(frozen=True)
 class Stored:
-    """An opened file: read-only mapped arrays by name, and its JSON metadata."""
+    """An opened file: read-only arrays by name, its JSON metadata and its format version."""
 
     path: Path
+    version: int
     arrays: dict[str, Array]
     metadata: dict[str, Any]
-    mapping: mmap.mmap
+    content: mmap.mmap
+    is_mapped: bool
     checksums: dict[str, int]
+    fingerprint: tuple[Array, list[int]]  # the checksums in `content`, and as they were on opening
 
     def verify(self) -> None:
         """Read every array and compare it with the checksum that it was stored with."""
-        self.mapping.madvise(mmap.MADV_NORMAL)
-        with progress.task(f"Checking {self.path.name}", len(self.mapping)) as advance:
+        self.check_unchanged()
+        self.read_ahead(True)
+        with progress.task(f"Checking {self.path.name}", len(self.content)) as advance:
             for name, checksum in self.checksums.items():
-                if name not in self.arrays or _checksum(self.arrays[name], advance) != checksum:
+                if _checksum(self.arrays[name], advance) != checksum:
                     raise damaged(self.path, f"{name} is not as it was written")
-        _limit_read_ahead(self.mapping)
+        self.read_ahead(False)
 
+    def check_unchanged(self) -> None:
+        """Refuse to go on if the file was overwritten, since reading it could be a bus error."""
+        now, on_opening = self.fingerprint
+        resized = self.is_mapped and self.content.size() != len(self.content)
+        if resized or now.tolist() != on_opening:
+            raise InputError(
+                f"{self.path} was overwritten while in use. Open it again. To replace a file that "
+                "is in use, copy the new one beside it and rename it."
+            )
 
-def _limit_read_ahead(mapping: mmap.mmap) -> None:
-    """Reading ahead fills the page cache sooner, but only churns it if the file does not fit."""
-    if len(mapping) > available_bytes():
-        mapping.madvise(mmap.MADV_RANDOM)
+    def read_ahead(self, always: bool) -> None:
+        """Reading ahead fills the page cache sooner, but churns it if the file does not fit."""
+        if self.is_mapped and hasattr(mmap, "MADV_RANDOM"):
+            wanted = always or len(self.content) <= available_bytes()
+            self.content.madvise(mmap.MADV_NORMAL if wanted else mmap.MADV_RANDOM)
 
 
 def damaged(path: PathLike, cause: object) -> InputError:
@@ -65,6 +80,7 @@ def write_arrays(
 ) -> None:
     """Store numeric arrays (a `/` in a name makes a group) and JSON-compatible metadata."""
     check_hdf5_output(path)
+    metadata = {**metadata, "structure_crc32": _structure_checksum(version, arrays)}
     arrays = {**arrays, "metadata": np.frombuffer(json.dumps(metadata).encode(), np.uint8)}
     shapes = {name: (array.shape, array.dtype) for name, array in arrays.items()}
     size = sum(array.nbytes for array in arrays.values())
@@ -128,20 +144,20 @@ def is_hdf5(path: PathLike) -> bool:
 
 def kind_of(path: PathLike) -> str | None:
     """What semtype stored in an HDF5 file ("corpus", "model", ...), or None if it is foreign."""
-    with _opened(path) as file:
+    with _opened(path) as (_, file):
         return _kind(file)
 
 
 def map_arrays(path: PathLike, kind: str, version: int) -> Stored:
-    """Map a file of this kind, in a format no newer than `version`.
+    """Open a file of this kind, in a format no newer than `version`.
 
-    A small file is verified. Of a large one next to nothing is read.
+    A small file is read and verified. A large one is mapped, and next to nothing of it is read.
     """
     if not Path(path).exists():
         raise InputError(f"The {kind} {path} does not exist.")
     if not is_hdf5(path):
         raise InputError(f"{path} is not a semtype {kind}: it is not an HDF5 file.")
-    with _opened(path) as file:
+    with _opened(path) as (raw, file):
         if (found := _kind(file)) != kind:
             actual = f"a semtype {found}" if found else "an HDF5 file from another program"
             raise InputError(f"{path} is not a semtype {kind}: it is {actual}.")
@@ -150,24 +166,48 @@ def map_arrays(path: PathLike, kind: str, version: int) -> Stored:
                 f"{path} is in {kind} format {stored}, and this semtype reads up to {version}. "
                 "Upgrade semtype."
             )
-        mapping = mmap.mmap(file.id.get_vfd_handle(), 0, access=mmap.ACCESS_READ)
+        content, is_mapped = _content(raw)
         arrays: dict[str, Array] = {}
 
         def add(name: str, item: Any) -> None:
             if isinstance(item, h5py.Dataset):
-                arrays[name] = _mapped(item, mapping)
+                arrays[name] = _array(item, content)
 
         file.visititems(add)
-        sums = arrays.pop("checksums").tolist()
-        checksums = dict(zip(sorted(arrays), sums, strict=True))
+        sums = arrays.pop("checksums")
+        checksums = dict(zip(sorted(arrays), sums.tolist(), strict=True))
         if _checksum(arrays["metadata"]) != checksums.pop("metadata"):
             raise ValueError("its metadata is not as it was written")
         metadata = json.loads(arrays.pop("metadata").tobytes())
-    opened = Stored(Path(path), arrays, metadata, mapping, checksums)
-    if len(mapping) <= _VERIFIED_BYTES:
+        structure = _structure_checksum(stored, arrays)
+        if metadata.pop("structure_crc32", structure) != structure:  # format 1 has none
+            raise ValueError("its names, types or shapes are not as they were written")
+    fingerprint = sums, sums.tolist()
+    opened = Stored(
+        Path(path), stored, arrays, metadata, content, is_mapped, checksums, fingerprint
+    )
+    if is_mapped:
+        opened.read_ahead(False)
+    else:
         opened.verify()
-    _limit_read_ahead(mapping)
     return opened
+
+
+def _content(file: BufferedReader) -> tuple[mmap.mmap, bool]:
+    """A file's bytes, and whether they are mapped. A copy outlives whatever befalls the file."""
+    size = file.seek(0, os.SEEK_END)
+    if size > _VERIFIED_BYTES:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), True
+    copy = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)  # unlike bytes, it is aligned
+    file.seek(0)
+    file.readinto(copy)
+    return copy, False
+
+
+def _structure_checksum(version: int, arrays: Mapping[str, Array]) -> int:
+    """Of what HDF5 keeps with no checksum of its own."""
+    shapes = [(name, arrays[name].dtype.str, arrays[name].shape) for name in sorted(arrays)]
+    return zlib.crc32(json.dumps([version, shapes]).encode())
 
 
 def _kind(file: h5py.File) -> str | None:
@@ -176,22 +216,28 @@ def _kind(file: h5py.File) -> str | None:
     return kind.decode().removeprefix("semtype ") if ours else None
 
 
-def _mapped(dataset: h5py.Dataset, mapping: mmap.mmap) -> Array:
+def _array(dataset: h5py.Dataset, content: mmap.mmap) -> Array:
+    if not dataset.dtype.isnative:
+        raise ValueError(f"{dataset.name} has the wrong byte order")
     if dataset.size == 0:
         return frozen(np.empty(dataset.shape, dataset.dtype))
     offset = dataset.id.get_offset()
     if offset is None:
         raise ValueError(f"{dataset.name} was repacked or compressed")
-    return np.frombuffer(mapping, dataset.dtype, dataset.size, offset).reshape(dataset.shape)
+    array = np.frombuffer(content, dataset.dtype, dataset.size, offset).reshape(dataset.shape)
+    array.flags.writeable = False
+    return array
 
 
 @contextmanager
-def _opened(path: PathLike) -> Iterator[h5py.File]:
-    try:
-        with h5py.File(os.fspath(path), "r", locking=False) as file:
-            yield file
-    except InputError:
-        raise
-    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
-        cause = "it is truncated" if "truncated" in str(error) else error
-        raise damaged(path, cause) from error
+def _opened(path: PathLike) -> Iterator[tuple[BufferedReader, h5py.File]]:
+    # Opened by name, HDF5 would want locks, and the same settings as any other open copy.
+    with Path(path).open("rb") as raw:
+        try:
+            with h5py.File(raw, "r") as file:
+                yield raw, file
+        except InputError:
+            raise
+        except (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError) as error:
+            cause = "it is truncated" if "truncated" in str(error) else error
+            raise damaged(path, cause) from error

@@ -7,21 +7,18 @@ Indices count elements of the flattened, contiguous array. They are never negati
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import types
 from numba.extending import intrinsic
 
 
-def _pointer(
-    context: Any, builder: Any, signature: Any, arguments: Any, at: tuple[int, int]
-) -> Any:
-    """The address named by the arguments at these two positions: an array and an index."""
-    array = context.make_array(signature.args[at[0]])(context, builder, arguments[at[0]])
+def address(context: Any, builder: Any, signature: Any, arguments: Any, at: tuple[int, int]) -> Any:
+    """An opaque pointer to the element named by the arguments at these positions: array, index."""
+    array_type = signature.args[at[0]]
+    array = context.make_array(array_type)(context, builder, arguments[at[0]])
     index = context.cast(builder, arguments[at[1]], signature.args[at[1]], types.intp)
-    return builder.gep(array.data, [index], inbounds=False)
-
-
-def _block(builder: Any, pointer: Any, element: Any, count: int) -> Any:
-    return builder.bitcast(pointer, ir.VectorType(element, count).as_pointer())
+    # Numba's pointer is typed, and bitcast leaves it so. A select has its first operand's type.
+    data = builder.select(ir.IntType(1)(0), ir.PointerType()(None), array.data)
+    return builder.gep(data, [index], source_etype=context.get_data_type(array_type.dtype))
 
 
 @intrinsic
@@ -29,7 +26,8 @@ def element(typing_context: Any, array: Any, index: Any) -> Any:
     """`element(array, index)`: read one number."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature, arguments, (0, 1)))
+        pointer = address(context, builder, signature, arguments, (0, 1))
+        return builder.load(pointer, typ=context.get_data_type(array.dtype))
 
     return array.dtype(array, index), generate
 
@@ -40,7 +38,7 @@ def put(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         value = context.cast(builder, arguments[2], signature.args[2], array.dtype)
-        builder.store(value, _pointer(context, builder, signature, arguments, (0, 1)))
+        builder.store(value, address(context, builder, signature, arguments, (0, 1)))
 
     return types.void(array, index, value), generate
 
@@ -51,11 +49,10 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         int32 = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
-        call = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
-        pointer = _pointer(context, builder, signature, arguments, (0, 1))
-        address = builder.bitcast(pointer, cgutils.voidptr_t)
-        builder.call(call, [address, int32(0), int32(3), int32(1)])
+        pointer = address(context, builder, signature, arguments, (0, 1))
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, int32, int32, int32])
+        call = builder.module.declare_intrinsic("llvm.prefetch", [pointer.type], kind)
+        builder.call(call, [pointer, int32(0), int32(3), int32(1)])
 
     return types.void(array, index), generate
 
@@ -65,12 +62,9 @@ def swap_blocks(typing_context: Any, array: Any, first: Any, second: Any, count:
     """`swap_blocks(array, first, second, count)`: exchange two runs of a constant length."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        shape = context.get_data_type(array.dtype), count.literal_value
-        blocks = [
-            _block(builder, _pointer(context, builder, signature, arguments, (0, index)), *shape)
-            for index in (1, 2)
-        ]
-        values = [builder.load(block, align=1) for block in blocks]
+        run = ir.VectorType(context.get_data_type(array.dtype), count.literal_value)
+        blocks = [address(context, builder, signature, arguments, (0, index)) for index in (1, 2)]
+        values = [builder.load(block, align=1, typ=run) for block in blocks]
         for value, block in zip(values, reversed(blocks), strict=True):
             builder.store(value, block, align=1)
 
@@ -84,12 +78,9 @@ def copy_block(
     """`copy_block(source, start, target, position, count)`: copy a run of a constant length."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        shape = context.get_data_type(source.dtype), count.literal_value
-        old, new = (
-            _block(builder, _pointer(context, builder, signature, arguments, at), *shape)
-            for at in ((0, 1), (2, 3))
-        )
-        builder.store(builder.load(old, align=1), new, align=1)
+        run = ir.VectorType(context.get_data_type(source.dtype), count.literal_value)
+        old, new = (address(context, builder, signature, arguments, at) for at in ((0, 1), (2, 3)))
+        builder.store(builder.load(old, align=1, typ=run), new, align=1)
 
     return types.void(source, start, target, position, count), generate
 
@@ -112,8 +103,8 @@ def equal_bytes(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         byte, lanes = ir.IntType(8), ir.VectorType(ir.IntType(32), 32)
-        pointer = _pointer(context, builder, signature, arguments, (0, 1))
-        block = builder.load(_block(builder, pointer, byte, 32), align=1)
+        pointer = address(context, builder, signature, arguments, (0, 1))
+        block = builder.load(pointer, align=1, typ=ir.VectorType(byte, 32))
         one = builder.insert_element(block, builder.trunc(arguments[2], byte), ir.IntType(32)(0))
         equal = builder.icmp_unsigned("==", block, builder.shuffle_vector(one, one, lanes(None)))
         return builder.zext(builder.bitcast(equal, ir.IntType(32)), ir.IntType(64))
@@ -126,7 +117,7 @@ def load_uint64(typing_context: Any, array: Any, index: Any) -> Any:
     """`load_uint64(bytes, index)`: the eight bytes from `index` on, at any alignment."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = _pointer(context, builder, signature, arguments, (0, 1))
-        return builder.load(builder.bitcast(pointer, ir.IntType(64).as_pointer()), align=1)
+        pointer = address(context, builder, signature, arguments, (0, 1))
+        return builder.load(pointer, align=1, typ=ir.IntType(64))
 
     return types.uint64(array, index), generate

@@ -1,10 +1,10 @@
 """How much memory there is, and arrays that grow without wasting it."""
 
-import os
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+import psutil
 from numpy.typing import DTypeLike
 
 from semtype.core.arrays import Array
@@ -17,7 +17,7 @@ _LARGE_BYTES = 1 << 28
 @cache
 def available_bytes() -> int:
     """The machine's memory, or this process's limit if that is lower."""
-    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    limits = [psutil.virtual_memory().total]
     groups = Path("/proc/self/cgroup")
     for line in groups.read_text().splitlines() if groups.exists() else []:
         _, controller, group = line.split(":", 2)

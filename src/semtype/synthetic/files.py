@@ -9,7 +9,7 @@ import pyarrow.csv
 
 from semtype.core import progress
 from semtype.core.arrays import TEXT, list_array
-from semtype.core.outputs import PathLike, replacing
+from semtype.core.outputs import PathLike, output_file
 from semtype.core.tables import Events
 from semtype.core.threads import ordered_map
 from semtype.synthetic.corpus import BATCH_ROWS, corpus_batch
@@ -37,8 +37,7 @@ def write_rows(path: PathLike, table: pa.Table) -> None:
 def _write(path: PathLike, count: int, batch_at: Callable[[int], _Rows]) -> None:
     starts = range(0, max(count, 1), BATCH_ROWS)
     with (
-        replacing(path) as scratch,
-        scratch.open("wb") as file,
+        output_file(path) as file,
         progress.task("Writing synthetic data", len(starts)) as advance,
     ):
         for text in ordered_map(lambda start: _tsv(batch_at(start), header=start == 0), starts):

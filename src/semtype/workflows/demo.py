@@ -71,8 +71,7 @@ def run_demo() -> Demo:
     corpus_photos = pa.Table.from_batches(corpus_batches(world, 30_000, dirty_share=0.1))
     path = Path(tempfile.gettempdir()) / f"semtype-demo-{os.urandom(8).hex()}.h5"
     corpus = Corpus.build(corpus_photos, path)
-    with suppress(PermissionError):  # Windows cannot remove a file that is mapped
-        path.unlink()
+    path.unlink()  # a corpus this small is held in memory
 
     events = make_events(world, _TRAIN_EVENTS + _TEST_EVENTS, most_photos=50)
     evaluation = evaluate(events[:_TRAIN_EVENTS], events[_TRAIN_EVENTS:], corpus=corpus)

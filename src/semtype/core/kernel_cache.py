@@ -1,0 +1,92 @@
+"""Compiled kernels on disk. The only module that uses Numba's private parts.
+
+Numba's own cache files trust their content, miss edits to callees and constants in other files,
+and share an index that concurrent processes overwrite. Here each signature has a file of its own,
+which begins with a digest of its content and of all that it was compiled from.
+"""
+
+import hashlib
+import os
+import pickle
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import serialize
+from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.dispatcher import Dispatcher
+from numba.core.runtime import rtsys
+
+_POLICY_FILES = [str(Path(__file__).with_name(name)) for name in ("jit.py", "intrinsics.py")]
+_DIGEST_BYTES = 32
+
+if hasattr(os, "register_at_fork"):  # a child would wait for ever on another thread's compilation
+    _lock = global_compiler_lock._lock
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
+
+
+def keep_on_disk(dispatcher: Dispatcher) -> None:
+    """Have a compiled function stored and loaded. If no folder is writable, it is not stored."""
+    with suppress(RuntimeError):
+        dispatcher._cache = _KernelCache(dispatcher.py_func)
+
+
+class _KernelCache(FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            stored = self._path(sig, target_context.codegen()).read_bytes()
+        except OSError:
+            return None
+        digest, payload = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+        if digest != self._digest(payload):
+            return None
+        # Numba would first import its whole compiler and SciPy's BLAS, which takes longer than
+        # most commands. Compiled kernels need only its memory runtime.
+        rtsys.initialize(target_context)
+        return self._impl.rebuild(target_context, pickle.loads(payload))
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        if self._impl.check_cachable(data):
+            payload = serialize.dumps(self._impl.reduce(data))
+            with suppress(OSError):  # a full disk costs a later compilation, not this run
+                self._impl.locator.ensure_cache_path()
+                self._path(sig, data.codegen).write_bytes(self._digest(payload) + payload)
+
+    def _path(self, sig: Any, codegen: Any) -> Path:
+        variant = repr((sig, codegen.magic_tuple(), numba.__version__, sys.version_info[:2]))
+        name = f"{Path(self._py_func.__code__.co_filename).stem}.{self._py_func.__name__}"
+        code = hashlib.sha256(variant.encode()).hexdigest()[:16]
+        return Path(self.cache_path, f"{name}.{code}.nbc")
+
+    def _digest(self, payload: bytes) -> bytes:
+        return hashlib.sha256(self._sources + payload).digest()
+
+    @cached_property
+    def _sources(self) -> bytes:
+        return b"".join([*map(_file_digest, _POLICY_FILES), *_ingredients(self._py_func)])
+
+
+def _ingredients(function: Any) -> Iterator[bytes]:
+    """The source files of a function and its callees, and the constants compiled into them."""
+    yield _file_digest(function.__code__.co_filename)
+    for name in function.__code__.co_names:
+        value = function.__globals__.get(name)
+        if isinstance(value, Dispatcher):
+            yield from _ingredients(value.py_func)
+        elif isinstance(value, np.ndarray | np.generic):
+            yield value.tobytes()
+        elif isinstance(value, int | float | tuple):
+            yield repr(value).encode()
+
+
+@cache
+def _file_digest(path: str) -> bytes:
+    return hashlib.sha256(Path(path).read_bytes()).digest()
