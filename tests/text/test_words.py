@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from semtype.core.arrays import TEXT, TEXT_LIST
 from semtype.text.ngrams import ngrams
-from semtype.text.normal import is_alphabetic, strip_accents
+from semtype.text.normal import folded_names, is_alphabetic, name_words, strip_accents
 from semtype.text.words import tags, words
 
 
@@ -71,6 +71,13 @@ def test_accent_and_length_rules_spare_other_scripts():
     bare = ["malaga", "αθηνα", "елка", "lodz", "दिल्ली", "ガ", "서울", "ab"]
     assert strip_accents(vocabulary).to_pylist() == bare
     assert is_alphabetic(vocabulary).tolist() == [True] * 4 + [False] * 3 + [True]
+
+
+def test_spellings_of_a_name_fold_alike():
+    names = pa.array(["Brøndby I.F.", "BRONDBY IF", "?", None], TEXT)
+    assert folded_names(names, "").to_pylist() == ["brondbyif", "brondbyif", None, None]
+    assert name_words("Brøndby I.F.") == name_words("brondby-IF") == ("brondby", "if")
+    assert name_words("?") == ()
 
 
 def test_rewrite_and_over():

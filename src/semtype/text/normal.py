@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -122,6 +123,18 @@ def strip_accents(words: pa.Array) -> pa.Array:
         return _each(bare, lambda word: unicodedata.normalize("NFC", word))
 
     return _change_non_ascii(words, strip)
+
+
+def folded_names(names: pa.Array, gap: str) -> pa.Array:
+    """What all spellings of a name share: `folded`, without accents. Brøndby IF is `brondbyif`."""
+    return strip_accents(folded(names, gap))
+
+
+@lru_cache(1 << 16)
+def name_words(name: str) -> tuple[str, ...]:
+    """The words of one name in the form of `folded_names`, with "F.C." as one."""
+    words = folded_names(pa.array([name.replace(".", "")], TEXT), " ")[0].as_py()
+    return tuple((words or "").split())
 
 
 def is_alphabetic(words: pa.Array) -> Array:
