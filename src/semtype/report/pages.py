@@ -81,6 +81,7 @@ def _write(
 
     static = files("semtype.report") / "static"
     own = "\n".join((static / name).read_text(encoding="utf-8") for name in scripts)
+    styles = ["page.css", "events.css" if template == "events.html" else "charts.css"]
     sources = [get_plotlyjs(), own]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("semtype.report"),
@@ -94,7 +95,7 @@ def _write(
     page = environment.get_template(template).render(
         title=title,
         data=data,
-        style=(static / "style.css").read_text(encoding="utf-8"),
+        style="".join((static / name).read_text(encoding="utf-8") for name in styles),
         scripts=sources,
         # The page's policy lets these scripts run and no others, whatever the data holds.
         script_hashes=[
