@@ -14,7 +14,7 @@ import pyarrow as pa
 import semtype
 from semtype.classify.assess.folds import evaluation_splits
 from semtype.classify.stack import fit_stack
-from semtype.classify.taxonomy import training_events
+from semtype.classify.training.taxonomy import training_events
 from semtype.cli.console import table_lines
 from semtype.features.labels import label_matrix
 from semtype.measures.types import average_precision, top_is_right
@@ -67,19 +67,19 @@ def _member_by_member(data: Data) -> dict[str, str]:
     results: dict[str, np.ndarray] = {}
     for known, held in folds:
         stack = fit_stack(events[known], settings, corpus, ())
-        views = list(dict.fromkeys(member.part.group for member in stack.members))
+        views = list(dict.fromkeys(member.base.group for member in stack.members))
         pairs = sorted(
-            zip(stack.members, stack.held_out.opinions, strict=True),
-            key=lambda pair: views.index(pair[0].part.group),
+            zip(stack.members, stack.out_of_fold.scores, strict=True),
+            key=lambda pair: views.index(pair[0].base.group),
         )
-        opinions = [member.opinion(member.part.rows(events[held])) for member, _ in pairs]
+        opinions = [member.scores(member.base.rows(events[held])) for member, _ in pairs]
         for count in range(1, len(pairs) + 1):
             members, held_out = map(list, zip(*pairs[:count], strict=True))
             some = replace(
-                stack, members=members, held_out=replace(stack.held_out, opinions=held_out)
+                stack, members=members, out_of_fold=replace(stack.out_of_fold, scores=held_out)
             )
-            confidences = results.setdefault(members[-1].part.view.name, np.zeros(truth.shape))
-            cells = np.ix_(held, lookup(stack.lesson.types, types))
+            confidences = results.setdefault(members[-1].base.view.name, np.zeros(truth.shape))
+            cells = np.ix_(held, lookup(stack.training.types, types))
             confidences[cells] = some.model().combine(opinions[:count])
     return {
         name: f"{100 * top_is_right(truth, confidences).mean():.1f} / "

@@ -5,7 +5,7 @@ from sklearn.metrics import average_precision_score
 
 import semtype
 from semtype import Settings
-from semtype.classify.taxonomy import with_types
+from semtype.classify.training.taxonomy import with_types
 from tests.event_samples import blanks, events_of, listings, synthetic_split
 
 TRAIN, TEST = synthetic_split()

@@ -34,7 +34,7 @@ class StudyFlags:
         self, paths: list[Path | None], options: ReadOptions
     ) -> "tuple[list[Events], Corpus | None]":
         """The events of each file that was given, and the corpus."""
-        from semtype.classify.recipes import open_corpus
+        from semtype.classify.presets import open_corpus
         from semtype.formats.events import read_events
 
         corpus = open_corpus(self.corpus)

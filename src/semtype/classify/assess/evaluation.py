@@ -9,12 +9,13 @@ from threadpoolctl import threadpool_limits
 
 from semtype.classify.assess.folds import evaluation_splits
 from semtype.classify.assess.results import CalibrationBin, Evaluation, Score
-from semtype.classify.likeness import fingerprints, group_keys
+from semtype.classify.base_learner import BaseLearner
 from semtype.classify.model import Model
-from semtype.classify.recipes import Part, open_corpus, recipe
+from semtype.classify.presets import base_learners, open_corpus
 from semtype.classify.settings import WORDS, Settings
-from semtype.classify.stack import Stack, fit_stack, missing_views, usable_parts
-from semtype.classify.taxonomy import listed, scored_events, training_events
+from semtype.classify.stack import Stack, fit_stack, missing_views, usable_learners
+from semtype.classify.training.duplicates import fingerprints, group_keys
+from semtype.classify.training.taxonomy import listed, scored_events, training_events
 from semtype.core import progress
 from semtype.core.arrays import Array, row_of_each
 from semtype.core.errors import InputError
@@ -71,7 +72,7 @@ def evaluate(
         stack = fit_stack(known, settings, corpus, views)
         notes += stack.notes
         confidences = _confidences(
-            stack, _combinations([m.part for m in stack.members]), scored, types
+            stack, _combinations([m.base for m in stack.members]), scored, types
         )
 
     labels, names = label_matrix(scored.types)
@@ -97,7 +98,7 @@ def evaluate(
     )
 
 
-def _combinations(parts: list[Part]) -> list[Views]:
+def _combinations(parts: list[BaseLearner]) -> list[Views]:
     views = list(dict.fromkeys(part.group for part in parts))
     pairs = [(WORDS, view) for view in views if view != WORDS and WORDS in views]
     return list(dict.fromkeys([*((view,) for view in views), *pairs, tuple(views)]))
@@ -115,8 +116,8 @@ def _confidences(
 ) -> dict[Views, Array]:
     """Each combination's model on the events. The members are shared, and asked once."""
     described = remembering(events)
-    opinions = {member: member.opinion(member.part.rows(described)) for member in stack.members}
-    fitted = {member.part.group for member in stack.members}
+    opinions = {member: member.scores(member.base.rows(described)) for member in stack.members}
+    fitted = {member.base.group for member in stack.members}
 
     def blend(views: Views) -> Model | None:
         model = stack.model(views) if fitted & {*views} else None
@@ -131,10 +132,10 @@ def _confidences(
     results = {}
     for views, model in zip(combinations, models, strict=True):
         if model is None:  # this fold's training events gave these views nothing
-            values = np.tile(stack.lesson.targets.mean(axis=0), (len(events), 1))
+            values = np.tile(stack.training.targets.mean(axis=0), (len(events), 1))
         else:
             values = model.combine([opinions[member] for member in model.members])
-        results[views] = _spread(values, stack.lesson.types, types)
+        results[views] = _spread(values, stack.training.types, types)
     return results
 
 
@@ -153,7 +154,7 @@ def _cross_validated(
         )
     if (largest := max(split.held.mean() for split in folds)) > 1.5 / settings.folds:
         notes.append(f"Events that must stay together put {largest:.0%} of all in one fold")
-    parts, _ = usable_parts(events, recipe(settings, corpus, views))
+    parts, _ = usable_learners(events, base_learners(settings, corpus, views))
     notes += missing_views(parts, settings, corpus, views)
     combinations = _combinations(parts)
     results = {some: np.zeros((len(events), len(types))) for some in combinations}

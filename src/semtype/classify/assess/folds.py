@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semtype.classify.likeness import duplicates, group_keys, groups_of, near_duplicates
 from semtype.classify.settings import Settings
+from semtype.classify.training.duplicates import duplicates, group_keys, groups_of, near_duplicates
 from semtype.core.arrays import Array
 from semtype.core.errors import InputError
 from semtype.core.tables import Events

@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_limits
 
 from semtype.classify.assess.folds import Split, evaluation_splits
 from semtype.classify.assess.results import Curve, LearnerScore, Tuning
-from semtype.classify.member import Opinion
-from semtype.classify.recipes import Part, open_corpus, recipe, tags_view
+from semtype.classify.base_learner import BaseLearner, Scores
+from semtype.classify.presets import base_learners, open_corpus, tags_view
 from semtype.classify.settings import (
     LEARNERS,
     METHODS,
@@ -23,8 +23,9 @@ from semtype.classify.settings import (
     WORDS,
     Settings,
 )
-from semtype.classify.stack import Lesson, missing_views, usable_parts
-from semtype.classify.taxonomy import training_events
+from semtype.classify.stack import missing_views, usable_learners
+from semtype.classify.training.taxonomy import training_events
+from semtype.classify.training.training_set import TrainingSet
 from semtype.core import progress
 from semtype.core.outputs import PathLike
 from semtype.core.tables import Events
@@ -39,7 +40,7 @@ from semtype.geo.locations import Locations
 from semtype.geo.nearby import nearby_labels
 from semtype.measures.types import top_is_right
 
-_Job = Callable[[Split], list[Opinion]]  # on a fold: an opinion for each value that it tries
+_Job = Callable[[Split], list[Scores]]  # on a fold: an opinion for each value that it tries
 
 _PREFIXES = {WORDS: "words", NEAREST_EVENTS: "events", NEAREST_DOCUMENTS: "documents"}
 _GRIDS: dict[str, dict[str, tuple[float, ...]]] = {
@@ -63,8 +64,8 @@ def tune(
     """
     settings, corpus = Settings.of(settings), open_corpus(corpus)
     events, notes = training_events(read_events(events), settings)
-    trial = _Trial(Lesson.of(events, settings), evaluation_splits(events, settings))
-    parts, _ = usable_parts(
+    trial = _Trial(TrainingSet.of(events, settings), evaluation_splits(events, settings))
+    parts, _ = usable_learners(
         events, [_part(settings, corpus, view) for view in _views(settings, corpus)]
     )
     notes += missing_views(parts, settings, corpus, ())
@@ -85,11 +86,13 @@ def tune(
 
 
 def _views(settings: Settings, corpus: Corpus | None) -> list[str]:
-    return [view for view in _PREFIXES if any(p.group == view for p in recipe(settings, corpus))]
+    return [
+        view for view in _PREFIXES if any(p.group == view for p in base_learners(settings, corpus))
+    ]
 
 
-def _part(settings: Settings, corpus: Corpus | None, view: str) -> Part:
-    return next(part for part in recipe(settings, corpus) if part.group == view)
+def _part(settings: Settings, corpus: Corpus | None, view: str) -> BaseLearner:
+    return next(part for part in base_learners(settings, corpus) if part.group == view)
 
 
 def _setting(settings: Settings, view: str, name: str) -> Any:
@@ -127,13 +130,13 @@ class _Searched(TermView):
 class _Trial:
     """Scores one view at a time on fixed folds."""
 
-    lesson: Lesson
+    training: TrainingSet
     folds: list[Split]
 
-    def curves(self, part: Part, corpus: Corpus | None) -> Iterator[Curve]:
-        settings, done = self.lesson.settings, dict[tuple[bytes, ...], list[float]]()
+    def curves(self, part: BaseLearner, corpus: Corpus | None) -> Iterator[Curve]:
+        settings, done = self.training.settings, dict[tuple[bytes, ...], list[float]]()
         for method in METHODS:
-            places = derived(self.lesson.events, locate, method, settings.bandwidth_km)
+            places = derived(self.training.events, locate, method, settings.bandwidth_km)
             for name, grid in _GRIDS[part.group].items():
                 values = sorted({*grid, _setting(settings, part.group, name) or grid[0]})
                 # Events of one photo lie in the same place by every method.
@@ -145,14 +148,14 @@ class _Trial:
                     done[key] = self._accuracies(label, chain.from_iterable(jobs))
                 yield Curve(part.group, method, name, values, done[key])
 
-    def learners(self, part: Part) -> dict[str, float]:
-        matrix = part.rows(self.lesson.events, fit=True)
+    def learners(self, part: BaseLearner) -> dict[str, float]:
+        matrix = part.rows(self.training.events, fit=True)
         jobs = [partial(self._on_rows, replace(part, learner=name), matrix) for name in LEARNERS]
         accuracies = self._accuracies(f"Trying learners on {part.group}", jobs)
         return dict(zip(LEARNERS, accuracies, strict=True))
 
     def _jobs(
-        self, part: Part, corpus: Corpus | None, places: Locations, search: dict[str, Any]
+        self, part: BaseLearner, corpus: Corpus | None, places: Locations, search: dict[str, Any]
     ) -> list[_Job]:
         """What tries each value of `search`. Neighbours are searched once for them all."""
         if part.group == NEAREST_EVENTS or corpus is None:
@@ -161,23 +164,23 @@ class _Trial:
             places.lat, places.lon, weight=places.weight, offsets=places.offsets, **search
         )
         views = (
-            tags_view(self.lesson.settings, _Searched(named_tags(corpus, matrix)))
+            tags_view(self.training.settings, _Searched(named_tags(corpus, matrix)))
             for matrix in (found if "k" in search else [found])
         )
-        matrices = (replace(part, view=view).rows(self.lesson.events, fit=True) for view in views)
+        matrices = (replace(part, view=view).rows(self.training.events, fit=True) for view in views)
         return [partial(self._on_rows, part, matrix) for matrix in matrices]
 
-    def _on_rows(self, part: Part, matrix: csr_array, split: Split) -> list[Opinion]:
-        return [self.lesson.held_out(part, matrix, split)]
+    def _on_rows(self, part: BaseLearner, matrix: csr_array, split: Split) -> list[Scores]:
+        return [self.training.out_of_fold(part, matrix, split)]
 
     def _on_nearby_events(
-        self, part: Part, places: Locations, search: dict[str, Any], split: Split
-    ) -> list[Opinion]:
+        self, part: BaseLearner, places: Locations, search: dict[str, Any], split: Split
+    ) -> list[Scores]:
         rows = np.flatnonzero(split.known)
         own = np.where(split.known, np.cumsum(split.known) - 1, -1)
-        found = nearby_labels(places, places.take(rows), self.lesson.labels[rows], own, **search)
+        found = nearby_labels(places, places.take(rows), self.training.labels[rows], own, **search)
         matrices = map(unit_rows, found if "k" in search else [found])
-        return [self.lesson.fit(part, m, rows, rows).opinion(m[split.held]) for m in matrices]
+        return [self.training.fit(part, m, rows, rows).scores(m[split.held]) for m in matrices]
 
     def _accuracies(self, label: str, jobs: Iterable[_Job]) -> list[float]:
         """An accuracy over all folds for each opinion of each job."""
@@ -185,10 +188,10 @@ class _Trial:
         def right_answers(job: _Job, split: Split) -> list[int]:
             with use_threads(1):
                 opinions = job(split)
-            prior = self.lesson.targets[split.known].mean(axis=0)
+            prior = self.training.targets[split.known].mean(axis=0)
             scores = (np.where(o.terms[:, None], o.evidence + o.intercept, prior) for o in opinions)
             advance(1)
-            return [top_is_right(self.lesson.labels[split.held], one).sum() for one in scores]
+            return [top_is_right(self.training.labels[split.held], one).sum() for one in scores]
 
         with progress.task(label):
             pairs = list(product(jobs, self.folds))
@@ -197,4 +200,4 @@ class _Trial:
             run = Parallel(thread_count(), backend="threading", batch_size=1)
             counts = run(delayed(right_answers)(*pair) for pair in pairs)
         totals = np.reshape(counts, (-1, len(self.folds), len(counts[0]))).sum(axis=1)
-        return (totals.ravel() / len(self.lesson.events)).tolist()
+        return (totals.ravel() / len(self.training.events)).tolist()
