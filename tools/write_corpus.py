@@ -17,12 +17,14 @@ from semtype.synthetic.world import make_world
 
 def main(
     folder: Annotated[Path, typer.Argument(help="Gets corpus.tsv, events.tsv and photos.tsv.")],
-    photos: Annotated[int, typer.Option(min=0, help="Rows of the corpus, 125 bytes each.")] = 10**6,
+    photos: Annotated[int, typer.Option(min=0, help="Photos after cleaning, 160 bytes each.")] = 10
+    ** 6,
     events: Annotated[int, typer.Option(min=0, help="Events, 21 photos each.")] = PAPER_EVENTS,
     most_photos: Annotated[int | None, typer.Option(min=1, help="Cut larger events.")] = None,
-    dirty_share: Annotated[
-        float, typer.Option(min=0, max=1, help="The share of corpus rows that cleaning drops.")
-    ] = 0,
+    uncleaned: Annotated[
+        bool,
+        typer.Option(help="Add the repeats and faulty rows that cleaning drops, twice as many."),
+    ] = False,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Write a synthetic corpus, and synthetic events with their photos in the same world."""
@@ -31,7 +33,7 @@ def main(
     made = make_events(world, events, most_photos=most_photos)
     write_events(folder / "events.tsv", made)
     write_rows(folder / "photos.tsv", made.photos.table)
-    write_corpus(folder / "corpus.tsv", world, photos, dirty_share=dirty_share)
+    write_corpus(folder / "corpus.tsv", world, photos, uncleaned=uncleaned)
     say(
         f"Wrote synthetic data to {folder}: a corpus of {photos:,} photos, "
         f"and {len(made):,} events with {len(made.photos):,} photos."

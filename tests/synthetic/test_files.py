@@ -3,7 +3,7 @@ import csv
 import pyarrow as pa
 import pytest
 
-from semtype.synthetic.corpus import BATCH_ROWS, corpus_batches
+from semtype.synthetic.corpus import BATCH_PHOTOS, corpus_batches
 from semtype.synthetic.events import make_events
 from semtype.synthetic.files import write_corpus, write_events
 from semtype.synthetic.world import make_world
@@ -16,14 +16,14 @@ def read(path):
         return list(csv.DictReader(file, delimiter="\t"))
 
 
-def test_the_corpus_file_holds_the_batches_in_125_bytes_a_row(tmp_path):
-    path, count = tmp_path / "corpus.tsv", BATCH_ROWS + 10
+def test_the_corpus_file_holds_the_batches_in_160_bytes_a_row(tmp_path):
+    path, count = tmp_path / "corpus.tsv", BATCH_PHOTOS + 10
     write_corpus(path, WORLD, count)
     made = pa.Table.from_batches(corpus_batches(WORLD, count)).to_pylist()
     assert [(r["photo_id"], float(r["lat"]), r["tags"].split(",")) for r in read(path)] == [
         (r["photo_id"], r["lat"], r["tags"]) for r in made
     ]
-    assert path.stat().st_size / count == pytest.approx(125, rel=0.05)
+    assert path.stat().st_size / count == pytest.approx(160, rel=0.05)
 
 
 def test_an_empty_corpus_has_its_header(tmp_path):

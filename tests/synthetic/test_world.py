@@ -2,24 +2,37 @@ import numpy as np
 import pyarrow.compute as pc
 import pytest
 
-from semtype.synthetic.words import MOST_WORDS, REAL_TYPE_WORDS, TYPES, made_up_words
+from semtype.synthetic.names import act_names, sight_names, venue_names
+from semtype.synthetic.words import EVERYDAY_WORDS, MOST_WORDS, TYPE_WORDS, TYPES, made_up_words
 from semtype.synthetic.world import make_world, scatter, zipf
 
 
 def test_made_up_words_are_all_different_and_plain():
     words = made_up_words(np.r_[0:600_000, MOST_WORDS - 1_000 : MOST_WORDS])
     assert len(words.unique()) == len(words)
-    assert pc.all(pc.match_substring_regex(words, "^[a-z]{6,9}$")).as_py()
+    assert pc.all(pc.match_substring_regex(words, "^[a-zäéíøü]{7,30}$")).as_py()
 
 
 def test_each_type_and_city_leads_with_its_real_words():
     world = make_world(cities=30, spots=100, words=1_000)
     sports = world.words.take(world.type_words[TYPES.index("Sports")]).to_pylist()
     assert sports[:2] == ["match", "race"]
-    assert sum(word in REAL_TYPE_WORDS for word in sports) == 8
+    assert len(world.words.unique()) == len(world.words)
     assert world.words[world.city_word[1]].as_py() == "paris"
     assert (world.city_lat[1], world.city_lon[1]) == (48.857, 2.352)
     assert world.city_word[-1] == len(world.words) - 1
+
+
+def test_a_small_world_has_only_plain_words():
+    words = make_world(cities=1, spots=100, words=len(EVERYDAY_WORDS)).words.to_pylist()
+    assert words == [*EVERYDAY_WORDS, *TYPE_WORDS, "london"]
+
+
+@pytest.mark.parametrize("kind", ["Music", "Sports", "Comedy"])
+def test_names_are_all_different(kind):
+    numbers, types = np.arange(3_000), np.full(3_000, TYPES.index(kind))
+    for names in (sight_names(numbers), venue_names(numbers, types), act_names(numbers, types)):
+        assert len(names.unique()) == 3_000
 
 
 def test_the_seed_decides_the_world():

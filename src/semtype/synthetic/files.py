@@ -12,15 +12,15 @@ from semtype.core.arrays import TEXT, list_array
 from semtype.core.outputs import PathLike, output_file
 from semtype.core.tables import Events
 from semtype.core.threads import ordered_map
-from semtype.synthetic.corpus import BATCH_ROWS, corpus_batch
+from semtype.synthetic.corpus import BATCH_PHOTOS, corpus_batch
 from semtype.synthetic.world import World
 
 _Rows: TypeAlias = pa.Table | pa.RecordBatch
 
 
-def write_corpus(path: PathLike, world: World, count: int, *, dirty_share: float = 0) -> None:
+def write_corpus(path: PathLike, world: World, count: int, *, uncleaned: bool = False) -> None:
     """Stream out `count` corpus photos, holding a few batches at a time."""
-    _write(path, count, lambda start: corpus_batch(world, start, count, dirty_share=dirty_share))
+    _write(path, count, lambda start: corpus_batch(world, start, count, uncleaned=uncleaned))
 
 
 def write_events(path: PathLike, events: Events) -> None:
@@ -31,11 +31,11 @@ def write_events(path: PathLike, events: Events) -> None:
 
 def write_rows(path: PathLike, table: pa.Table) -> None:
     """Write a table of synthetic data, such as `events.photos.table`."""
-    _write(path, table.num_rows, lambda start: table.slice(start, BATCH_ROWS))
+    _write(path, table.num_rows, lambda start: table.slice(start, BATCH_PHOTOS))
 
 
 def _write(path: PathLike, count: int, batch_at: Callable[[int], _Rows]) -> None:
-    starts = range(0, max(count, 1), BATCH_ROWS)
+    starts = range(0, max(count, 1), BATCH_PHOTOS)
     with (
         output_file(path) as file,
         progress.task("Writing synthetic data", len(starts)) as advance,

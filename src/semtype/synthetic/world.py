@@ -8,7 +8,14 @@ import pyarrow as pa
 from numpy.random import Generator
 
 from semtype.core.arrays import TEXT, Array
-from semtype.synthetic.words import REAL_TYPE_WORDS, TYPE_SHARES, TYPES, made_up_words
+from semtype.synthetic.words import (
+    EVERYDAY_WORDS,
+    TYPE_SHARES,
+    TYPE_WORDS,
+    TYPES,
+    fractions,
+    made_up_words,
+)
 
 # The first cities stand on real ones, so that maps look right. The others lie around them.
 _REAL_CITIES = {
@@ -21,7 +28,7 @@ _REAL_CITIES = {
     "bangkok": (13.756, 100.502), "johannesburg": (-26.204, 28.047),
 }  # fmt: skip
 _KM_A_DEGREE = 111.2
-_WORDS_A_TYPE = 48
+_WORDS_A_TYPE = len(TYPE_WORDS) // len(TYPES)
 _PILE_SHARE = 0.3  # photos placed by picking the spot from a list, so exactly on it
 # Zipf's law as (exponent, offset). Those of spots give the full corpus its neighbourhood sizes.
 _CITY_LAW = (1.0, 3.0)
@@ -69,10 +76,11 @@ class World:
 
     def spot_words(self, spots: Array, ranks: Array) -> Array:
         """Each spot's word of that rank: 0 is its name, 1 its city, 2 and 5 go with its type."""
-        mixed = (spots * 1021 + ranks).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-        mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0xD6E8FEB86659FD93)
-        fraction = (mixed >> np.uint64(32)).astype(np.uint32) / 2**32
-        words = (fraction * self.common_word_count).astype(np.int64)
+        fraction = fractions(spots * 1021 + ranks, 0)
+        # A name is any word. The others lean to common ones, as other spots use them too.
+        words = (np.where(ranks == 0, fraction, fraction**4) * self.common_word_count).astype(
+            np.int64
+        )
         city = np.flatnonzero(ranks == 1)
         words[city] = self.city_word[self.spot_city[spots[city]]]
         typed = np.flatnonzero((ranks == 2) | (ranks == 5))
@@ -84,7 +92,10 @@ class World:
 def make_world(
     seed: int = 0, *, cities: int = 5_000, spots: int = 2_000_000, words: int = 4_000_000
 ) -> World:
-    """A world. The default sizes suit a corpus like the first paper's; small ones suit a demo."""
+    """A world. The default sizes suit a corpus like the first paper's.
+
+    With no more `words` than `EVERYDAY_WORDS` and up to twenty cities, every word is a plain one.
+    """
     random = np.random.default_rng(seed)
     real_cities = min(cities, len(_REAL_CITIES))
     anchors = np.array(list(_REAL_CITIES.values()))[np.arange(cities) % real_cities]
@@ -94,14 +105,12 @@ def make_world(
     spread_km = random.lognormal(np.log(4), 0.8, spots)
     spot_lat, spot_lon = scatter(random, city_lat[spot_city], city_lon[spot_city], spread_km)
 
-    # A real word takes the place of a made-up one at the head of each type's and the cities' list.
-    type_words = words + np.arange(_WORDS_A_TYPE * len(TYPES)).reshape(-1, len(TYPES)).T
+    type_words = words + np.arange(len(TYPE_WORDS)).reshape(len(TYPES), -1)
     city_word = words + type_words.size + np.arange(cities)
-    real_type_words = np.reshape(REAL_TYPE_WORDS, (len(TYPES), -1)).T.ravel()
     parts = [
-        made_up_words(np.arange(words)),
-        pa.array(real_type_words.tolist(), TEXT),
-        made_up_words(np.arange(words + len(real_type_words), city_word[0])),
+        pa.array(EVERYDAY_WORDS[:words], TEXT),
+        made_up_words(np.arange(len(EVERYDAY_WORDS), words)),
+        pa.array(TYPE_WORDS, TEXT),
         pa.array(list(_REAL_CITIES)[:real_cities], TEXT),
         made_up_words(city_word[real_cities:]),
     ]

@@ -68,7 +68,7 @@ class Demo:
 def run_demo() -> Demo:
     """Run every step with its default settings. Leaves no file behind."""
     world = make_world(cities=5, spots=400, words=20_000)
-    corpus_photos = pa.Table.from_batches(corpus_batches(world, 30_000, dirty_share=0.1))
+    corpus_photos = pa.Table.from_batches(corpus_batches(world, 10_000, uncleaned=True))
     path = Path(tempfile.gettempdir()) / f"semtype-demo-{os.urandom(8).hex()}.h5"
     corpus = Corpus.build(corpus_photos, path)
     path.unlink()  # a corpus this small is held in memory
