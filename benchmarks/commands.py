@@ -1,9 +1,8 @@
-"""`semtype features` and `semtype index` as whole processes, beside scripts that do less."""
+"""`semtype features` as a whole process, beside scripts that do less."""
 
-import json
 import os
 import pickle
-import sys
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from benchmarks.agreement import same_rows, tied_at_k
-from benchmarks.harness import Row, Timing, measure_process, require, semtype_command
+from benchmarks.harness import Row, measure_process, peer_command, semtype_command
 from benchmarks.neighbourhoods import K
 from benchmarks.peers.neighbours import tuned_tree
 from benchmarks.workload import Workload
@@ -22,12 +21,8 @@ from semtype.core.threads import thread_count
 from semtype.corpus.corpus import Corpus
 from semtype.features.locations import locate
 from semtype.geo.sphere import unit_vectors
-from semtype.synthetic.files import write_corpus, write_events, write_rows
+from semtype.synthetic.files import write_events, write_rows
 from semtype.text.vocabulary import lookup
-
-_INDEX_ROWS = 8_000_000
-_DIRTY_SHARE = 0.1
-_USUAL_INDEX_ROWS = 2_000_000
 
 
 def features_command(workload: Workload, events: Events, output: Path) -> list[object]:
@@ -53,7 +48,7 @@ def features_rows(workload: Workload) -> Iterator[Row]:
     peers = {}
     for style, name in (("tuned", "unpickles its tree"), ("usual", "rebuilds its tree")):
         files = [workload.folder / file for file in (style, "locations.npy", "peer.npz")]
-        script = _script("features_process", style, *files, K, thread_count())
+        script = peer_command("features_process", style, *files, K, thread_count())
         peers[style] = measure_process(name, script)
         same_rows(found, sparse.load_npz(files[2]), name, open_rows=open_rows, neighbours=K)
         files[0].unlink()
@@ -63,7 +58,7 @@ def features_rows(workload: Workload) -> Iterator[Row]:
         ours,
         tuned=[peers["tuned"]],
         usual=[peers["usual"]],
-        target=5,
+        target=8,
         agreement=f"equal rows for the {(~open_rows).sum():,} events with one location and no tie",
         traffic_s=workload.bandwidth.seconds(memory=moved, written=output.stat().st_size),
         details={
@@ -94,43 +89,17 @@ def _pickle_for_peers(workload: Workload, queries: Array) -> Array:
     return tied_at_k(tree, queries, K)
 
 
-def index_rows(workload: Workload) -> Iterator[Row]:
-    text, output = workload.folder / "index.tsv", workload.folder / "index.h5"
-    count = min(_INDEX_ROWS, workload.photos)
-
-    def compare(rows: int, library: str, runs: int) -> tuple[Timing, Timing]:
-        write_corpus(text, workload.world, rows, dirty_share=_DIRTY_SHARE)
-        command = semtype_command("index", text, "-o", output)
-        ours = measure_process("semtype", command, runs=runs, budget_s=30)
-        script = _script("index_process", library, text, workload.folder / "counts.json")
-        theirs = measure_process(library, script, runs=runs, budget_s=30)
-        corpus = Corpus.open(output)
-        kept = [len(corpus), corpus.tag_count, len(corpus.arrays["tags/values"])]
-        expected = json.loads((workload.folder / "counts.json").read_text())
-        require(kept == expected, f"photos, words and tags kept: {kept}, but {library} {expected}")
-        return ours, theirs
-
-    part = min(count, _USUAL_INDEX_ROWS)
-    _, usual = compare(part, "pandas", runs=1)
-    _, plain = compare(count, "polars Categorical", runs=1)
-    ours, tuned = compare(count, "polars", runs=3)
-    read, written = text.stat().st_size, output.stat().st_size
-    text.unlink()
-    output.unlink()
-    yield Row(
-        f"`semtype index`, whole process, {count:,} synthetic rows of TSV",
-        ours,
-        tuned=[tuned],
-        usual=[plain, usual.scaled_from(part / count)],
-        target=3,
-        agreement="equal numbers of photos, distinct tags and tags kept",
-        traffic_s=workload.bandwidth.seconds(memory=2 * read, written=written),
-        details={"TSV GB": read / 1e9, "peers": "parse, clean and code tags; no tree, no file"},
+def first_run_rows(workload: Workload) -> Iterator[Row]:
+    """The first run after installing, which compiles its kernels."""
+    events, cache = workload.located_events, workload.folder / "kernels"
+    command = features_command(workload, events, workload.folder / "features.npz")
+    timing = measure_process(
+        "semtype",
+        ["env", f"NUMBA_CACHE_DIR={cache}", *command],
+        runs=2,
+        before=lambda: shutil.rmtree(cache, ignore_errors=True),
     )
+    yield Row(f"`semtype features`, first run with compilation, {len(events):,} events", timing)
 
 
-def _script(name: str, *arguments: object) -> list[object]:
-    return [sys.executable, "-m", f"benchmarks.peers.{name}", *arguments]
-
-
-ROWS = {"features": features_rows, "index": index_rows}
+ROWS = {"features": features_rows, "first-run": first_run_rows}

@@ -136,6 +136,11 @@ def semtype_command(*arguments: object) -> list[object]:
     return [sys.executable, "-m", "semtype", *arguments, "--threads", thread_count()]
 
 
+def peer_command(module: str, *arguments: object) -> list[object]:
+    """The command line of a script in benchmarks/peers."""
+    return [sys.executable, "-m", f"benchmarks.peers.{module}", *arguments]
+
+
 def _memory(process: psutil.Process) -> tuple[int, int]:
     info = process.memory_info()
     return info.rss, info.rss - getattr(info, "shared", 0)  # only Linux tells them apart

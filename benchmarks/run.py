@@ -26,7 +26,7 @@ from semtype.core.errors import SemtypeError
 from semtype.core.threads import thread_count
 from semtype.corpus.corpus import Corpus
 
-TABLE = ("tree", "knn", "gaussian", "features", "index", "meanshift")
+TABLE = ("tree", "knn", "gaussian", "features", "index", "index-real", "meanshift")
 
 Benchmark = Callable[[Workload], Iterator[Row]]
 
@@ -76,7 +76,7 @@ def main(
     scratch: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", help="Room for 350 bytes a photo, on a real disk. Default: the output."
+            metavar="DIR", help="Room for 600 bytes a photo, on a real disk. Default: the output."
         ),
     ] = None,
 ) -> None:

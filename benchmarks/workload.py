@@ -53,11 +53,11 @@ class Workload:
         return make_world(spots=self.scaled(2_000_000), words=self.scaled(4_000_000))
 
     def indexed(self, photos: int) -> tuple[Path, Timing]:
-        """A synthetic corpus of this size, and what `semtype index` took to make it from TSV."""
+        """A synthetic corpus of this size, and what `semtype index` took on its uncleaned TSV."""
         if photos not in self._indexed:
             text, path = self.folder / "corpus.tsv", self.folder / f"corpus-{photos}.h5"
             for count in (photos,) if self._indexed else (100, photos):  # the first may compile
-                write_corpus(text, self.world, count)
+                write_corpus(text, self.world, count, uncleaned=True)
                 timing = measure_process(
                     "index", semtype_command("index", text, "-o", path), runs=1
                 )

@@ -37,9 +37,10 @@ def test_every_benchmark_runs_and_agrees_with_its_peers(tmp_path):
     results = json.loads((tmp_path / "results.json").read_text())
     assert results["corpus"] == "synthetic"
     assert len(results["rows"]) >= len(chosen(["all"]))
-    for row in results["rows"][: len(TABLE)]:
+    compared = [row for row in results["rows"] if row["tuned"]]
+    assert len(compared) >= len(TABLE) - 1  # the real tags may be absent
+    for row in compared:
         assert row["agreement"]
-        assert row["usual"]
         assert row["ratio"] == min(t["seconds"] for t in row["tuned"]) / row["ours"]["seconds"]
     assert (tmp_path / "results.png").read_bytes().startswith(b"\x89PNG")
     assert {path.stem for path in tmp_path.iterdir()} == {"results"}
@@ -56,9 +57,23 @@ def test_an_own_corpus_gets_queries_and_events_where_its_photos_are(tmp_path):
     assert next(chosen(["knn"])["knn"](own)).agreement
 
 
+def distinct_values(result):
+    """The most in any array of a result."""
+    if sparse.issparse(result):
+        return distinct_values(result.data)
+    if isinstance(result, np.ndarray):
+        return len(np.unique(result))
+    if isinstance(result, pa.Array):
+        return len(result.unique())
+    if isinstance(result, pa.Table):
+        return distinct_values(result[0].combine_chunks())
+    parts = result if isinstance(result, tuple | list) else getattr(result, "__dict__", {}).values()
+    return max(map(distinct_values, parts), default=0)
+
+
 @pytest.mark.parametrize("name", CASES)
-def test_every_kernel_case_gives_a_result(workload, name):
-    assert CASES[name](workload)() is not None
+def test_every_kernel_case_has_real_work_to_do(workload, name):
+    assert distinct_values(CASES[name](workload)()) > 1
 
 
 def test_the_profile_names_the_kernel(workload):

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 _MODULES_OF_EXTRA = {
-    "report": ("jinja2", "plotly"),
+    "report": ("jinja2", "maplibre", "plotly", "xstatic"),
     "fetch": ("httpx", "icalendar", "recurring_ical_events"),
     "xlsx": ("python_calamine",),
     "dask": ("distributed",),

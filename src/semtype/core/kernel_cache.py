@@ -33,7 +33,7 @@ if hasattr(os, "register_at_fork"):  # a child would wait for ever on another th
     )
 
 
-def keep_on_disk(dispatcher: Dispatcher) -> None:
+def keep_on_disk(dispatcher: Any) -> None:
     """Have a compiled function stored and loaded. If no folder is writable, it is not stored."""
     with suppress(RuntimeError):
         dispatcher._cache = _KernelCache(dispatcher.py_func)
