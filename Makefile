@@ -1,13 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The installer's output is shown only if it fails.
+install = $(BIN)/python -m pip install --editable '.[$(1)]' >.venv/install.log 2>&1 \
+	|| { cat .venv/install.log; exit 1; }
 
-.PHONY: demo test lint test-install test-lowest
+.PHONY: demo test test-encoder lint test-install test-lowest
 
 demo: .venv/run.stamp
-	$(BIN)/semtype demo
+	@$(BIN)/semtype demo
 
 test: .venv/dev.stamp
 	$(BIN)/pytest
+
+# In an environment of its own, since PyTorch is large and nothing else may need it.
+test-encoder: .venv/dev.stamp
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/encoder
+	$(BIN)/uv pip install --quiet --python .venv/encoder --editable '.[encoder]' pytest hypothesis
+	.venv/encoder/bin/pytest tests/encoder
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
@@ -25,12 +34,12 @@ test-lowest: .venv/dev.stamp
 	NUMBA_CACHE_DIR=.venv/lowest/kernels .venv/lowest/bin/pytest
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -m venv .venv
 
 .venv/run.stamp: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[all]'
-	touch $@
+	@$(call install,all)
+	@touch $@
 
 .venv/dev.stamp: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
-	touch $@ .venv/run.stamp
+	@$(call install,dev)
+	@touch $@ .venv/run.stamp

@@ -39,7 +39,7 @@ def test_help_imports_no_heavy_library():
 def test_a_later_run_loads_no_compiler(photos, tmp_path):
     command = "index", photos, "-o", tmp_path / "corpus.h5"
     imported(*command)
-    assert not imported(*command) & {"numba.np.arraymath", "scipy.linalg", "sklearn"}
+    assert not imported(*command) & {"numba.np.arraymath", "scipy.linalg", "sklearn", "pandas.core"}
 
 
 @pytest.mark.parametrize("name", semtype.__all__)
@@ -84,3 +84,44 @@ def test_an_expected_error_is_one_plain_line(tmp_path):
     assert result.returncode == 1
     assert result.stderr.startswith("Error: ")
     assert result.stderr.count("\n") == 1
+
+
+def test_a_reader_that_leaves_costs_no_other_output(tmp_path):
+    rows = (f"{n},ann,2012-06-10 21:{n % 60:02},50,4,concert" for n in range(60))
+    (tmp_path / "photos.csv").write_text("\n".join(["photo_id,user,taken,lat,lon,tags", *rows]))
+    command = [
+        *SEMTYPE,
+        "discover",
+        tmp_path / "photos.csv",
+        "--all",
+        "--summary",
+        tmp_path / "s.csv",
+    ]
+    gone, pipe = os.pipe()
+    os.close(gone)
+    assert subprocess.run(command, stdout=pipe, stderr=pipe).returncode == 0
+    os.close(pipe)
+    assert "2012-06-10" in (tmp_path / "s.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("redirection", "message"),
+    [(">&-", "Standard output is closed"), (">/dev/full", "standard output: No space left")],
+)
+def test_standard_output_that_cannot_be_written_is_named(photos, redirection, message):
+    result = run("sh", "-c", f'"$@" {redirection}', "sh", *SEMTYPE, "locate", photos)
+    assert result.returncode == 1
+    assert message in result.stderr.splitlines()[-1]
+
+
+def test_dev_stdout_is_standard_output_even_with_the_other_streams_closed(photos, tmp_path):
+    (tmp_path / "log").write_text("earlier\n")
+    script = f'"$@" >>{tmp_path}/log <&- 2>&-'
+    result = run("sh", "-c", script, "sh", *SEMTYPE, "locate", photos, "-o", "/dev/stdout")
+    assert result.returncode == 0
+    assert (tmp_path / "log").read_text().startswith("earlier\nevent_id,lat,lon")
+
+
+def test_a_files_name_cannot_steer_the_terminal(cli, photos):
+    result = cli("info", photos.rename(photos.with_name("a\x1b]0;x\x07\u202eb.csv")))
+    assert "a\ufffd]0;x\ufffd\ufffdb.csv" in result.output

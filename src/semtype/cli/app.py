@@ -58,14 +58,6 @@ def _program(
     """
 
 
-class _WithoutPandas:
-    """No command needs pandas, but where it is installed Arrow would spend 0.3 s importing it."""
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("semtype's commands do not use pandas", name=name)
-
-
 def main() -> None:
     """Run the program on a second thread, so that Ctrl-C never waits for native code."""
     status: list[int | str | None] = [1]
@@ -76,7 +68,6 @@ def main() -> None:
         except SystemExit as exit:
             status[0] = exit.code
 
-    sys.meta_path.insert(0, _WithoutPandas())
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # reuse what NumPy has freed
     gc.set_threshold(200_000)  # importing Numba makes many objects and no garbage
     _mend_standard_streams()

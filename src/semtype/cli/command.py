@@ -3,6 +3,7 @@
 import functools
 import inspect
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ import typer
 
 from semtype.cli.bars import progress_display
 from semtype.cli.console import say
+from semtype.cli.startup import import_arrow_without_pandas
 from semtype.core.errors import SemtypeError
 from semtype.core.threads import use_threads
 
@@ -72,6 +74,8 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     def run(*, threads: int | None, **values: Any) -> None:
         if threads:  # read by Arrow, BLAS and pykdtree, which the command has yet to import
             os.environ.update(OMP_NUM_THREADS=str(threads), OPENBLAS_NUM_THREADS=str(threads))
+        if "pyarrow" not in sys.modules:  # this process is the command's own
+            import_arrow_without_pandas()
         try:
             with use_threads(threads), progress_display():
                 for name, build in groups.items():
