@@ -5,15 +5,35 @@ from typing import Annotated, Literal
 
 import typer
 
-from semtype.cli.command import CorpusOption, EventsFile, PhotosOption
+from semtype.cli.command import CorpusOption, PhotosOption
 from semtype.cli.console import say, say_readings
 from semtype.cli.locate import Bandwidth, Method
 from semtype.cli.reading import Reading
 from semtype.core.outputs import check_outputs
 
+Before = Annotated[
+    str | None,
+    typer.Option(metavar="TIME", help="Use only the corpus's photos taken before this ISO time."),
+]
+After = Annotated[
+    str | None,
+    typer.Option(metavar="TIME", help="Use only the corpus's photos taken from this ISO time on."),
+]
+PastOnly = Annotated[
+    bool, typer.Option("--past-only", help="Use only the corpus's photos taken before each event.")
+]
+ExcludeOwnUsers = Annotated[
+    bool,
+    typer.Option(
+        "--exclude-own-users", help="Use none of the corpus's photos by an event's photographers."
+    ),
+]
+
 
 def features(
-    events: EventsFile,
+    events: Annotated[
+        Path, typer.Argument(metavar="EVENTS", help="The events, or a plain file of points.")
+    ],
     *,
     view: Annotated[
         Literal["bag-of-words", "nearest-events", "nearest-documents"],
@@ -39,6 +59,14 @@ def features(
         float | None,
         typer.Option(metavar="KM", help="Instead, weigh all within twice this by a Gaussian."),
     ] = None,
+    radius_km: Annotated[
+        float | None,
+        typer.Option(metavar="KM", help="Use only the corpus's photos within this distance."),
+    ] = None,
+    before: Before = None,
+    after: After = None,
+    past_only: PastOnly = False,
+    exclude_own_users: ExcludeOwnUsers = False,
     method: Method = "meanshift-all",
     bandwidth_km: Bandwidth = 2.5,
     output: Annotated[
@@ -66,7 +94,9 @@ def features(
 
     extracted = extract_features(
         events, output, view=view, photos=photos, corpus=corpus, known=known, k=k,
-        sigma_km=sigma_km, method=method, bandwidth_km=bandwidth_km, options=reading,
+        sigma_km=sigma_km, method=method, bandwidth_km=bandwidth_km, radius_km=radius_km,
+        before=before, after=after, past_only=past_only, exclude_own_users=exclude_own_users,
+        options=reading,
     )  # fmt: skip
     say_readings(extracted.readings)
     say(*extracted.lines)

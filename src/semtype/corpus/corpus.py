@@ -1,7 +1,7 @@
 """The corpus: geotagged photos and their tags in one mapped file, queried by place."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import math
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,20 +10,34 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from semtype.core.arrays import Array, offsets_of, take_rows, text_array
-from semtype.core.errors import DamagedError, InputError
+from semtype.core.arrays import (
+    Array,
+    frozen,
+    list_array,
+    offsets_of,
+    row_of_each,
+    take_rows,
+    text_array,
+)
+from semtype.core.errors import InputError
 from semtype.core.hdf5 import damaged
+from semtype.core.memory import available_bytes
 from semtype.core.outputs import PathLike
 from semtype.core.tables import Reading
-from semtype.corpus.documents import Queries, gaussian_rows, nearest_rows, nearest_rows_by_k
+from semtype.corpus.documents import DEFAULT_K, Search
+from semtype.corpus.filters import time_bounds
 from semtype.corpus.layout import Cleaning, map_corpus
-from semtype.geo.search import check_neighbourhood, k_nearest
-from semtype.geo.sphere import checked_degrees, km_between, unit_vectors
-from semtype.geo.sums import Rows, RowSummer, stacked
+from semtype.geo.filters import Excluded, Filter, Windows
+from semtype.geo.search import Neighbours, check_neighbourhood, is_several
+from semtype.geo.sphere import check_length, checked_degrees, degrees, km_between, unit_vectors
+from semtype.geo.sums import Rows, RowSummer
 from semtype.geo.tree import Tree, fixed_point
 
 if TYPE_CHECKING:
     from semtype.formats.options import ReadOptions
+
+_EXACT_CHORD_KM = 10_000  # towards the antipode, a chord tells less and less of the distance
+_BYTES_A_NEIGHBOUR, _BYTES_A_NAMED_NEIGHBOUR = 24, 200
 
 
 class NearPhotos(NamedTuple):
@@ -46,10 +60,16 @@ class Corpus:
         self.tree = Tree(self.arrays["points"], self.arrays["nodes"])
         self.cleaning = Cleaning(**self._stored.metadata["cleaning"])
         self.readings: tuple[Reading, ...] = ()
-        self.tag_count = len(self.arrays["vocabulary/offsets"]) - 1
-        self._add = RowSummer(
+        self.format_version = self._stored.version
+        self.vocabulary_buffers = (
+            self.arrays["vocabulary/offsets"],
+            self.arrays["vocabulary/values"],
+        )
+        self.tag_count = len(self.vocabulary_buffers[0]) - 1
+        self.sum_tags = RowSummer(
             self.arrays["tags/offsets"], self.arrays["tags/values"], self.tag_count
         )
+        self._orders: dict[str, tuple[Array, Array]] = {}
 
     @classmethod
     def open(cls, path: PathLike) -> "Corpus":
@@ -99,9 +119,7 @@ class Corpus:
     @cached_property
     def vocabulary(self) -> pa.Array:
         """The tags in sorted order, which name the columns of `nearest_documents`."""
-        return self._checked_text(
-            self.arrays["vocabulary/offsets"], self.arrays["vocabulary/values"]
-        )
+        return self._checked_text(*self.vocabulary_buffers)
 
     def tags(self, columns: ArrayLike) -> pa.Array:
         """The tags at some positions of `vocabulary`, without reading the rest."""
@@ -117,71 +135,176 @@ class Corpus:
         lon: ArrayLike,
         *,
         k: int | Sequence[int] | None = None,
-        sigma_km: float | None = None,
+        sigma_km: float | Sequence[float] | None = None,
         weight: ArrayLike | None = None,
         offsets: ArrayLike | None = None,
+        radius_km: float | None = None,
+        before: Any = None,
+        after: Any = None,
     ) -> Any:
         """The tags near each point, as a float32 `csr_array` with rows of unit length.
 
-        With `k` (16 by default) this is equation 8, and with `sigma_km` equation 7. With `offsets`,
-        row `i` sums the points from `offsets[i]` up to `offsets[i + 1]`, each times its `weight`.
-        A NaN point adds nothing. As with SciPy's products, a row's columns are in no order.
-        Given several values of `k`, it searches once and returns a list.
+        With `k` (16 by default) this is equation 8, and with `sigma_km` equation 7. Given a list
+        for either, it searches once and returns a list. With `offsets`, row `i` sums the points
+        from `offsets[i]` up to `offsets[i + 1]`, each times its `weight`. A NaN point adds nothing.
+        As with SciPy's products, a row's columns are in no order.
+
+        Only photos within `radius_km` and with `after <= taken < before` count. Each bound is one
+        time or one for each point.
         """
-        rows = np.size(lat) if offsets is None else np.size(offsets) - 1
-        if isinstance(k, Iterable):
-            ks, queries = check_neighbourhood(k, sigma_km), _queries(lat, lon, weight, offsets)
-            with self._naming_damage():
-                each = nearest_rows_by_k(self.tree, self._add, queries, ks)
-                return [stacked(pieces, rows).matrix(self.tag_count) for pieces in each]
-        pieces = self.document_pieces(
-            lat, lon, k=k, sigma_km=sigma_km, weight=weight, offsets=offsets
+        limits = {"radius_km": radius_km, "before": before, "after": after}
+        found = self.search(lat, lon, weight=weight, offsets=offsets, **limits).matrices(
+            k, sigma_km
         )
-        return stacked(pieces, rows).matrix(self.tag_count)
+        return found if is_several(k) or is_several(sigma_km) else found[0]
 
     def document_pieces(
         self,
         lat: ArrayLike,
         lon: ArrayLike,
         *,
-        k: Any = None,
+        k: int | None = None,
         sigma_km: float | None = None,
-        weight: ArrayLike | None = None,
-        offsets: ArrayLike | None = None,
+        **options: Any,
     ) -> Iterator[Rows]:
         """`nearest_documents` as consecutive runs of rows, for results larger than memory."""
-        k = 16 if k is None and sigma_km is None else k
-        check_neighbourhood(k, sigma_km)
-        queries = _queries(lat, lon, weight, offsets)
-        with self._naming_damage():
-            if sigma_km is None:
-                yield from nearest_rows(self.tree, self._add, queries, k)
-            else:
-                yield from gaussian_rows(self.tree, self._add, queries, sigma_km)
+        return self.search(lat, lon, **options).pieces(k, sigma_km)
 
-    def neighbours(self, lat: ArrayLike, lon: ArrayLike, *, k: int = 16) -> NearPhotos:
-        """The `k` photos nearest to each point, or all of them if the corpus has fewer."""
-        check_neighbourhood(k, None)
-        vectors = unit_vectors(*checked_degrees(lat, lon))
-        if unknown := np.isnan(vectors).any(axis=1).sum():
+    def neighbour_rows(
+        self,
+        lat: ArrayLike,
+        lon: ArrayLike,
+        *,
+        k: int | None = None,
+        radius_km: float | None = None,
+        before: Any = None,
+        after: Any = None,
+    ) -> Neighbours:
+        """The photos near each point, nearest first, as flat arrays `(offsets, rows, km)`.
+
+        These are the `k` nearest (16 by default) or, given only `radius_km`, all within that.
+        `before` and `after` are as for `nearest_documents`. `photos(rows)` describes them.
+        """
+        search = self.search(lat, lon, radius_km=radius_km, before=before, after=after)
+        if unknown := len(search) - len(search.points):
             raise InputError(f"{unknown:,} of the points are NaN, and so have no neighbours.")
-        points, shape = fixed_point(vectors), (len(vectors), min(k, len(self)))
-        with self._naming_damage():
-            rows = k_nearest(self.tree, points, k).rows.reshape(shape)
-        km = km_between(self.tree.points[rows].astype(float), points[:, None].astype(float))
-        order = np.lexsort((rows, km))
-        ids = self._text_at("ids", np.take_along_axis(rows, order, 1).ravel())
-        return NearPhotos(
-            ids.to_numpy(zero_copy_only=False).reshape(shape), np.take_along_axis(km, order, 1)
+        if k is None and radius_km is not None:
+            most = int(search.reach(radius_km).sum())
+            _check_room(most, _BYTES_A_NEIGHBOUR)
+            near = search.within(radius_km, most)
+        else:
+            (k,) = check_neighbourhood([DEFAULT_K] if k is None else [k], None)
+            _check_room(len(search) * min(k, len(self)), _BYTES_A_NEIGHBOUR)
+            near = search.nearest(k)
+        far = np.flatnonzero(near.km > _EXACT_CHORD_KM)
+        ends = (
+            self.tree.points[near.rows[far]],
+            search.points[near.offsets.searchsorted(far, "right") - 1],
         )
+        near.km[far] = km_between(*(end.astype(float) for end in ends))
+        return near.sort()
 
-    def _text_at(self, name: str, rows: Array) -> pa.Array:
-        offsets, data = self.arrays[f"{name}/offsets"], self.arrays[f"{name}/values"]
+    def neighbours(self, lat: ArrayLike, lon: ArrayLike, **options: Any) -> NearPhotos:
+        """`neighbour_rows` as tables of ids and distances. None and infinity pad a short row."""
+        near = self.neighbour_rows(lat, lon, **options)
+        counts = np.diff(near.offsets)
+        _check_room(len(counts) * int(counts.max(initial=0)), _BYTES_A_NAMED_NEIGHBOUR)
+        found = np.arange(counts.max(initial=0)) < counts[:, None]
+        ids, km = np.empty(found.shape, object), np.full(found.shape, np.inf)
+        ids[found] = self._text_at("ids", near.rows).to_numpy(zero_copy_only=False)
+        km[found] = near.km
+        return NearPhotos(ids, km)
+
+    def photos(self, rows: ArrayLike) -> pa.Table:
+        """The `photo_id`, `lat`, `lon`, `taken` and `tags` of the photos at these rows."""
+        rows = np.asarray(rows, np.int64).ravel()
+        lat, lon = degrees(self.tree.points[rows])
+        offsets, tags = self._ragged_at("tags", rows)
+        columns = {"photo_id": self._text_at("ids", rows), "lat": lat, "lon": lon}
+        if "taken" in self.arrays:
+            columns["taken"] = pa.array(self.arrays["taken"][rows].view("datetime64[s]"))
+        return pa.table({**columns, "tags": list_array(offsets, self.tags(tags))})
+
+    def search(
+        self,
+        lat: ArrayLike,
+        lon: ArrayLike,
+        *,
+        weight: ArrayLike | None = None,
+        offsets: ArrayLike | None = None,
+        radius_km: float | None = None,
+        before: Any = None,
+        after: Any = None,
+        without_users: tuple[Array, Array] | None = None,
+    ) -> Search:
+        """Check the arguments of a query. `without_users` lists sorted user hashes for each row."""
+        self._stored.check_unchanged()
+        lat, lon = checked_degrees(lat, lon)
+        weights = np.ones(len(lat)) if weight is None else np.asarray(weight, np.float64)
+        if weights.shape != lat.shape or not ((weights >= 0) & (weights < 1e15)).all():
+            raise InputError("weight must hold a number from 0 to 1e15 for each point.")
+        groups = np.arange(len(lat) + 1) if offsets is None else np.asarray(offsets, np.int64)
+        if groups[:1].tolist() != [0] or groups[-1] != len(lat) or (np.diff(groups) < 0).any():
+            raise InputError("offsets must rise from 0 to the number of points.")
+        if radius_km is not None:
+            check_length("radius_km", radius_km)
+        only = Filter(
+            self._windows(before, after, len(lat)),
+            self._excluded(without_users, groups),
+            self._sorted_by,
+        )
+        known = ~np.isnan(lat + lon)
+        if not known.all():
+            lat, lon, weights = lat[known], lon[known], weights[known]
+            groups, only = offsets_of(known)[groups], only.take(known)
+        points = fixed_point(unit_vectors(lat, lon))
+        return Search(self, points, weights, groups, radius_km or math.inf, only)
+
+    def _windows(self, before: Any, after: Any, count: int) -> Windows | None:
+        if before is None and after is None:
+            return None
+        self._require("taken", "time")
+        after, before = time_bounds(after, before, count)
+        return Windows(self.arrays["taken"], self.arrays["node_times"], after, before)
+
+    def _excluded(self, users: tuple[Array, Array] | None, groups: Array) -> Excluded | None:
+        if users is None:
+            return None
+        self._require("users", "user")
+        lists = frozen(users[0], np.int64), frozen(users[1], np.uint32)
+        return Excluded(self.arrays["users"], *lists, frozen(row_of_each(groups)))
+
+    def _require(self, array: str, what: str) -> None:
+        if self.format_version == 1:
+            raise InputError(
+                f"{self.path} is in corpus format 1, which keeps no photo's {what}. To filter by "
+                f"{what}, index the photos again."
+            )
+        if array not in self.arrays:
+            column = "taken" if array == "taken" else "user"
+            raise InputError(
+                f"No photo of {self.path} has a {what}. To filter by {what}, index the photos "
+                f"again with their column {column} (--column {column}=NAME names it)."
+            )
+
+    def _sorted_by(self, name: str) -> tuple[Array, Array]:
+        if name not in self._orders:
+            values = self.arrays["taken" if name == "times" else name]
+            order = np.argsort(values).astype(np.int32)
+            self._orders[name] = order, values[order]
+        return self._orders[name]
+
+    def _ragged_at(self, name: str, rows: Array) -> tuple[Array, Array]:
+        self._stored.check_unchanged()
+        offsets, values = self.arrays[f"{name}/offsets"], self.arrays[f"{name}/values"]
         starts, stops = offsets[:-1][rows], offsets[1:][rows]
-        if ((starts < 0) | (stops < starts) | (stops > len(data))).any():
+        if ((starts < 0) | (stops < starts) | (stops > len(values))).any():
             raise damaged(self.path, f"its {name} cannot be read")
         offsets, positions = take_rows(offsets, rows % (len(offsets) - 1))
-        return self._checked_text(offsets, data[positions])
+        return offsets, values[positions]
+
+    def _text_at(self, name: str, rows: Array) -> pa.Array:
+        return self._checked_text(*self._ragged_at(name, rows))
 
     def _checked_text(self, offsets: Array, data: Array) -> pa.Array:
         try:
@@ -191,24 +314,10 @@ class Corpus:
             raise damaged(self.path, "its text cannot be read") from error
         return text
 
-    @contextmanager
-    def _naming_damage(self) -> Iterator[None]:
-        try:
-            yield
-        except DamagedError as error:
-            raise damaged(self.path, "its tree or tags point outside the file") from error
 
-
-def _queries(
-    lat: ArrayLike, lon: ArrayLike, weight: ArrayLike | None, offsets: ArrayLike | None
-) -> Queries:
-    lat, lon = checked_degrees(lat, lon)
-    weights = np.ones(len(lat)) if weight is None else np.asarray(weight, np.float64)
-    if weights.shape != lat.shape or not ((weights >= 0) & (weights < 1e15)).all():
-        raise InputError("weight must hold a number from 0 to 1e15 for each point.")
-    groups = np.arange(len(lat) + 1) if offsets is None else np.asarray(offsets, np.int64)
-    if groups[:1].tolist() != [0] or groups[-1] != len(lat) or (np.diff(groups) < 0).any():
-        raise InputError("offsets must rise from 0 to the number of points.")
-    known = ~np.isnan(lat + lon)
-    points = fixed_point(unit_vectors(lat[known], lon[known]))
-    return Queries(points, weights[known], offsets_of(known)[groups])
+def _check_room(neighbours: int, bytes_each: int) -> None:
+    if neighbours * bytes_each > available_bytes() // 2:
+        raise InputError(
+            f"{neighbours:,} neighbours would take over half of the memory. Ask for fewer points "
+            "at once, or for a smaller k or radius."
+        )

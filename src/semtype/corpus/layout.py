@@ -1,14 +1,22 @@
 """What a corpus file holds, and the checks that can be made without reading it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
+from semtype.core.arrays import Array, text_buffers
+from semtype.core.errors import DamagedError
 from semtype.core.hdf5 import Stored, damaged, map_arrays
 from semtype.core.outputs import PathLike
+from semtype.text.vocabulary import hashes
 
 KIND = "corpus"
 FORMAT_VERSION = 1
+UNKNOWN_TIME = np.iinfo(np.int64).min  # NumPy's NaT
+DUPLICATES = "same user and tags as another"
 
 _DTYPES = {
     "points": np.int32,
@@ -30,6 +38,11 @@ class Cleaning:
     dropped: dict[str, int]
     unapplied: list[str]
 
+    @property
+    def duplicates(self) -> int:
+        """How many photos gave way to another of the same user and tags."""
+        return self.dropped.get(DUPLICATES, 0)
+
     def lines(self) -> list[str]:
         """The counts in plain words."""
         return [
@@ -43,7 +56,7 @@ def map_corpus(path: PathLike) -> Stored:
     """Map a corpus whose arrays fit together. The kernels check each position that they follow."""
     stored = map_arrays(path, KIND, FORMAT_VERSION)
     arrays = stored.arrays
-    if {name: array.dtype.type for name, array in arrays.items()} != _DTYPES:
+    if {name: array.dtype for name, array in arrays.items()} != _DTYPES:
         raise damaged(path, "it lacks the arrays of a corpus")
     photos = len(arrays["points"])
     if not (
@@ -58,3 +71,23 @@ def map_corpus(path: PathLike) -> Stored:
     ):
         raise damaged(path, "its arrays do not fit together")
     return stored
+
+
+@contextmanager
+def naming_damage(path: PathLike) -> Iterator[None]:
+    """Give the file's name to the damage that a kernel finds."""
+    try:
+        yield
+    except DamagedError as error:
+        raise damaged(path, "its tree, ids or tags point outside the file") from error
+
+
+def user_hashes(users: pa.Array) -> Array:
+    """Users as a corpus stores them: 32 bits of a hash, and 0 for unknown."""
+    known = np.diff(text_buffers(users)[0]) > 0
+    return np.maximum(hashes(users).astype(np.uint32), 1) * known
+
+
+def seconds_of(times: pa.Array) -> Array:
+    """Times as a corpus stores them: seconds from 1970, and `UNKNOWN_TIME`."""
+    return times.to_numpy(zero_copy_only=False).view(np.int64)

@@ -53,7 +53,7 @@ def write_features(
     names = {"row_names": event_ids, "column_names": features.column_names}
     if path and ending_of(path) == ".h5":
         return np.diff(_write_hdf5(path, features, names))
-    rows = stacked(features.pieces, len(event_ids))
+    (rows,) = stacked(([piece] for piece in features.pieces), len(event_ids), 1)
     if path and ending_of(path) == ".npz":
         _write_npz(path, rows, names)
         return np.diff(rows.offsets)

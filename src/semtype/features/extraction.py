@@ -1,7 +1,7 @@
 """One view of many events, in pieces, so that the whole need not fit in memory."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,8 +11,7 @@ from semtype.core.arrays import Array, frozen
 from semtype.core.jit import kernel
 from semtype.core.tables import Events
 from semtype.core.threads import ordered_map
-from semtype.corpus.corpus import Corpus
-from semtype.geo.locations import Locations
+from semtype.corpus.documents import Search
 from semtype.geo.sums import Rows
 
 if TYPE_CHECKING:
@@ -38,15 +37,14 @@ def view_features(
     return Features(view.column_names(), [Rows(matrix.indptr, matrix.indices, matrix.data)])
 
 
-def document_features(
-    corpus: Corpus, places: Locations, known: Locations | None, **size: Any
-) -> Features:
+def document_features(search: Search, known: Search | None, **size: Any) -> Features:
     """The rows of `NearestDocuments`, streamed. `size` is `k` or `sigma_km`.
 
     A first pass finds the tags near the known events, and a second cuts the rows down to those.
     """
+    corpus = search.corpus
     used, entries, kept = np.zeros(corpus.tag_count, bool), 0, []
-    for piece in _pieces(corpus, places if known is None else known, size):
+    for piece in (search if known is None else known).pieces(**size):
         used[piece.columns] = True
         entries += len(piece.columns)
         if known is None and entries <= _KEPT_ENTRIES:
@@ -60,22 +58,16 @@ def document_features(
         return Rows(piece.offsets, piece.columns[:count], piece.values[:count])
 
     again = known is not None or entries > _KEPT_ENTRIES
-    pieces = _pieces(corpus, places, size) if again else (kept.pop(0) for _ in range(len(kept)))
+    pieces = search.pieces(**size) if again else (kept.pop(0) for _ in range(len(kept)))
     return Features(corpus.tags(tags), ordered_map(cut, pieces))
 
 
-def estimated_entries(corpus: Corpus, places: Locations, **size: Any) -> int:
+def estimated_entries(search: Search, **size: Any) -> int:
     """About how many values `document_features` will give, from a sample of the located events."""
-    located = np.flatnonzero(np.diff(places.offsets))
+    located = np.flatnonzero(np.diff(search.groups))
     sample = located[:: max(len(located) // _SAMPLE_EVENTS, 1)]
-    entries = sum(len(piece.columns) for piece in _pieces(corpus, places.take(sample), size))
+    entries = sum(len(piece.columns) for piece in search.sample(sample).pieces(**size))
     return entries * len(located) // max(len(sample), 1)
-
-
-def _pieces(corpus: Corpus, places: Locations, size: dict[str, Any]) -> Iterator[Rows]:
-    return corpus.document_pieces(
-        places.lat, places.lon, weight=places.weight, offsets=places.offsets, **size
-    )
 
 
 @kernel

@@ -1,10 +1,16 @@
 """k-nearest questions on sets held in memory, through pykdtree and around its traps."""
 
+from functools import cache
+
 import numpy as np
 from pykdtree.kdtree import KDTree
+from threadpoolctl import ThreadpoolController
 
 from semtype.core.arrays import Array
+from semtype.core.threads import map_ranges
 from semtype.geo.sphere import km_of_chord
+
+_NEIGHBOURS_A_CHUNK = 1 << 17
 
 
 def nearest(points: Array, queries: Array, k: int) -> tuple[Array, Array]:
@@ -16,8 +22,21 @@ def nearest(points: Array, queries: Array, k: int) -> tuple[Array, Array]:
     k = min(k, len(points))
     if not (np.isfinite(points).all() and np.isfinite(queries).all()):
         raise ValueError("a NaN would silently spoil every answer of pykdtree")
-    if k == 0 or len(queries) == 0:
-        return np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
-    tree = KDTree(np.ascontiguousarray(points, np.float64))
-    chords, rows = tree.query(np.ascontiguousarray(queries, np.float64), k=k)
-    return km_of_chord(chords.reshape(-1, k)), rows.reshape(-1, k).astype(np.int64)
+    km, rows = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
+    if not km.size:
+        return km, rows
+    tree, openmp = KDTree(np.ascontiguousarray(points, np.float64)), _openmp()
+
+    def search(start: int, stop: int) -> None:
+        # OpenMP's own threads do not survive a fork, and a child would wait for them for ever.
+        with openmp.limit(limits=1):
+            chords, found = tree.query(np.ascontiguousarray(queries[start:stop], np.float64), k=k)
+        km[start:stop], rows[start:stop] = km_of_chord(chords.reshape(-1, k)), found.reshape(-1, k)
+
+    map_ranges(search, len(queries), max(_NEIGHBOURS_A_CHUNK // k, 1), "Finding neighbours")
+    return km, rows
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")

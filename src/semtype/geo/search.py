@@ -1,8 +1,9 @@
 """Asking the KD-tree for the k nearest points, or all within a radius."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Collection
+from numbers import Integral
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,62 +12,139 @@ from semtype.core.errors import DamagedError, InputError
 from semtype.core.intrinsics import element, put
 from semtype.core.jit import kernel
 from semtype.core.threads import map_ranges
-from semtype.geo.sphere import (
-    EARTH_RADIUS_KM,
-    check_length,
-    chord_of_km,
-)
-from semtype.geo.tree import SCALE, Tree
-from semtype.geo.walk import find_nearest, find_within
+from semtype.geo.filters import Filter
+from semtype.geo.sphere import EARTH_RADIUS_KM, check_length, chord_of_km
+from semtype.geo.tree import MAX_POINTS, SCALE, Tree
+from semtype.geo.walk import UNFINISHED, find_nearest, find_within, scan_nearest
 
+NO_FILTER = Filter()
 _NEIGHBOURS_A_CHUNK = 1 << 16
+_FIRST_BUDGET, _LARGE_BUDGET = 1 << 12, 1 << 20  # points that one filtered query may try
+_SORTING_COST = 16  # of a point, in points tried
 
 
 class Neighbours(NamedTuple):
-    """Point `i` has the neighbours `rows[offsets[i]:offsets[i + 1]]`, `km` away, in no order."""
+    """Point `i` has the neighbours `rows[offsets[i]:offsets[i + 1]]`, `km` away."""
 
     offsets: Array
     rows: Array
     km: Array
 
+    def part(self, start: int, stop: int) -> "Neighbours":
+        """Those of the points from `start` up to `stop`, without a copy."""
+        theirs = slice(self.offsets[start], self.offsets[stop])
+        offsets = self.offsets[start : stop + 1] - theirs.start
+        return Neighbours(offsets, self.rows[theirs], self.km[theirs])
 
-def check_neighbourhood(k: int | Sequence[int] | None, sigma_km: float | None) -> list[int]:
-    """Refuse all but one valid way to choose neighbours. Returns the values of `k`, if any."""
+    def where(self, kept: Array) -> "Neighbours":
+        """Those that a mask keeps."""
+        return Neighbours(offsets_of(kept)[self.offsets], self.rows[kept], self.km[kept])
+
+    def ranks(self) -> Array:
+        """Each neighbour's position among its point's."""
+        return np.arange(len(self.rows)) - np.repeat(self.offsets[:-1], np.diff(self.offsets))
+
+    def sort(self) -> "Neighbours":
+        """In place, put each point's nearest first, and of equally near ones the earlier row."""
+        offsets = frozen(self.offsets, np.int64)
+        map_ranges(
+            lambda start, stop: _sort(offsets[start : stop + 1], self.rows, self.km),
+            len(offsets) - 1,
+            max(_NEIGHBOURS_A_CHUNK * len(offsets) // (len(self.rows) + 1), 1),
+            "Sorting neighbours",
+        )
+        return self
+
+
+def is_several(value: object) -> bool:
+    """Whether an argument is a list of values, and not one."""
+    scalar = isinstance(value, str) or getattr(value, "ndim", 1) == 0
+    return isinstance(value, Collection) and not scalar
+
+
+def check_neighbourhood(k: Any, sigma_km: Any, *, several: bool = False) -> list[int]:
+    """Refuse all but one valid way to choose neighbours. Returns the values of `k`, if any.
+
+    `k` may be a list, and `sigma_km` too if `several` is set.
+    """
     if (k is None) == (sigma_km is None):
         raise InputError("Give either k or sigma_km.")
     if sigma_km is not None:
-        check_length("sigma_km", sigma_km)
+        listed = several and is_several(sigma_km) and len(sigma_km)
+        for each in sigma_km if listed else [sigma_km]:
+            check_length("sigma_km", each)
         return []
-    ks = np.atleast_1d(np.asarray(k))
-    if ks.dtype.kind not in "iu" or ks.min() < 1:
-        raise InputError(f"k must be a whole number of at least 1, not {k}.")
-    return ks.tolist()
+    ks = list(k) if is_several(k) else [k]
+    whole = all(isinstance(each, Integral) and not isinstance(each, bool) for each in ks)
+    if not whole or min(ks, default=0) < 1:
+        raise InputError(f"k must be a whole number of at least 1, not {k!r}.")
+    return [min(int(each), MAX_POINTS) for each in ks]
 
 
-def k_nearest(tree: Tree, queries: Array, k: int) -> Neighbours:
-    """The `k` nearest points, or all if there are fewer. A tie goes to the earlier row."""
-    k = min(k, len(tree.points))
+def k_nearest(
+    tree: Tree, queries: Array, k: int, radius_km: float = math.inf, only: Filter = NO_FILTER
+) -> Neighbours:
+    """The `k` nearest points in the radius that pass the filter, in no order, or all if fewer.
+
+    A tie goes to the earlier row.
+    """
+    k, queries = min(k, len(tree.points)), frozen(queries, np.int32)
+    counts = np.zeros(len(queries), np.int64)
     rows, km = np.empty(len(queries) * k, np.int32), np.empty(len(queries) * k)
-    queries = frozen(queries, np.int32)
-    visits = frozen(_spatial_order(queries))
+    wanted = k, _squared(radius_km), (1 << max(map(len, tree)).bit_length()) - 1
+    filtered = only.windows is not None or only.excluded is not None
 
-    def search(start: int, stop: int) -> None:
-        if not find_nearest(*tree, queries, visits[start:stop], k, rows, km):
-            raise DamagedError
+    def walk(visits: Array, budget: int) -> None:
+        def search(start: int, stop: int) -> None:
+            some = frozen(visits[start:stop])
+            if not find_nearest(*tree, *only[:2], queries, some, *wanted, budget, counts, rows, km):
+                raise DamagedError
 
-    if k:
-        map_ranges(search, len(queries), max(_NEIGHBOURS_A_CHUNK // k, 1), "Finding neighbours")
-    return Neighbours(np.arange(len(queries) + 1) * k, rows, km)
+        map_ranges(search, len(visits), max(_NEIGHBOURS_A_CHUNK // k, 1), "Finding neighbours")
+
+    def scan(visits: Array, budget: int) -> None:
+        """Answer the queries that at most `budget` points pass, by trying just those."""
+        for condition, listed in enumerate(only.take(visits).candidates()):
+            few = visits[(listed.counts() <= budget) & (counts[visits] == UNFINISHED)]
+
+            def search(start: int, stop: int, few: Array = few, condition: int = condition) -> None:
+                some = frozen(few[start:stop])
+                theirs = map(frozen, only.take(some).candidates()[condition])
+                scan_nearest(
+                    tree.points, *only[:2], *theirs, queries, some, *wanted, counts, rows, km
+                )
+
+            map_ranges(search, len(few), 1 << 10, "Finding neighbours")
+
+    # A filter that keeps next to nothing may not show in the nodes, and each query would walk the
+    # whole tree. So walks stop at a growing budget, until listing the points that pass is cheaper.
+    waiting = _spatial_order(queries)[: len(queries) * bool(k)]
+    budget = _FIRST_BUDGET + 64 * k if filtered else 2**62
+    while len(waiting):
+        walk(waiting, budget)
+        waiting, budget = waiting[counts[waiting] == UNFINISHED], 8 * budget
+        costly = len(waiting) * budget > _SORTING_COST * len(tree.points) or budget > _LARGE_BUDGET
+        if len(waiting) and costly:
+            scan(waiting, budget)
+            waiting = waiting[counts[waiting] == UNFINISHED]
+
+    if (counts == k).all():
+        return Neighbours(offsets_of(counts), rows, km)
+    if not filtered and radius_km == math.inf:
+        raise DamagedError
+    found = (np.arange(k) < counts[:, None]).ravel()
+    return Neighbours(offsets_of(counts), rows[found], km[found])
 
 
-def reach(tree: Tree, queries: Array, radius_km: float) -> Array:
+def reach(tree: Tree, queries: Array, radius_km: float, only: Filter = NO_FILTER) -> Array:
     """For each query, a close upper bound on the points within the radius. Reads no points."""
     queries, counts = frozen(queries, np.int32), np.empty(len(queries), np.int64)
-    nothing = np.empty(0, np.int32), np.empty(0)
+    square, nothing = _squared(radius_km), (np.empty(0, np.int32), np.empty(0))
 
     def count(start: int, stop: int) -> None:
+        some = slice(start, stop)
         if not find_within(
-            *tree, queries[start:stop], _squared(radius_km), counts[start:stop], *nothing
+            *tree, *only.take(some)[:2], queries[some], square, counts[some], *nothing
         ):
             raise DamagedError
 
@@ -74,11 +152,13 @@ def reach(tree: Tree, queries: Array, radius_km: float) -> Array:
     return counts
 
 
-def within(tree: Tree, queries: Array, radius_km: float, total_reach: int) -> Neighbours:
-    """All points within the radius, given the sum of the queries' `reach`."""
+def within(
+    tree: Tree, queries: Array, radius_km: float, total_reach: int, only: Filter = NO_FILTER
+) -> Neighbours:
+    """All points in the radius that pass the filter, in no order, given the sum of `reach`."""
     rows, km = np.empty(total_reach + 1, np.int32), np.empty(total_reach + 1)
-    counts = np.empty(len(queries), np.int64)
-    if not find_within(*tree, frozen(queries, np.int32), _squared(radius_km), counts, rows, km):
+    queries, counts = frozen(queries, np.int32), np.empty(len(queries), np.int64)
+    if not find_within(*tree, *only[:2], queries, _squared(radius_km), counts, rows, km):
         raise DamagedError
     offsets = offsets_of(counts)
     return Neighbours(offsets, rows[: offsets[-1]], km[: offsets[-1]])
@@ -109,3 +189,22 @@ def _interleave(queries: Array, row_bits: int, keys: Array) -> None:
             bits = (bits | bits << 4) & 0x0C30C30C30C3
             code = code << 1 | (bits | bits << 2) & 0x249249249249
         put(keys, row, code << 16 >> row_bits << row_bits | row)
+
+
+@kernel
+def _sort(offsets: Array, rows: Array, km: Array) -> None:
+    """Shell's sort, which for the usual few neighbours is an insertion sort."""
+    for point in range(len(offsets) - 1):
+        start, stop, gap = offsets[point], offsets[point + 1], 1
+        while 24 * gap < stop - start:
+            gap = 3 * gap + 1
+        while gap:
+            for i in range(start + gap, stop):
+                row, distance, at = element(rows, i), element(km, i), i - gap
+                while at >= start and (element(km, at), element(rows, at)) > (distance, row):
+                    put(rows, at + gap, element(rows, at))
+                    put(km, at + gap, element(km, at))
+                    at -= gap
+                put(rows, at + gap, row)
+                put(km, at + gap, distance)
+            gap //= 3

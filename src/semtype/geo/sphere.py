@@ -1,6 +1,7 @@
 """Places as unit vectors. Chords order as great circles do, at the poles and date line too."""
 
 import math
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,10 +36,10 @@ def checked_degrees(lat: ArrayLike, lon: ArrayLike) -> tuple[Array, Array]:
     return lat, lon
 
 
-def check_length(name: str, km: float) -> None:
+def check_length(name: str, km: object) -> None:
     """Refuse a radius or bandwidth that is not a positive, finite number."""
-    if not 0 < km < math.inf:
-        raise InputError(f"{name} must be a positive number of kilometres, not {km}.")
+    if not isinstance(km, Real) or not 0 < float(km) < math.inf:
+        raise InputError(f"{name} must be a positive number of kilometres, not {km!r}.")
 
 
 def unit_vectors(lat: ArrayLike, lon: ArrayLike) -> Array:

@@ -1,7 +1,7 @@
 """Equations 5 to 8 as one operation: weigh neighbours by distance and add up their sparse rows."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -40,23 +40,30 @@ class Rows(NamedTuple):
         return csr_array((self.values, self.columns, offsets), shape=(len(offsets) - 1, width))
 
 
-def stacked(pieces: Iterable[Rows], rows: int) -> Rows:
-    """Pieces of `rows` rows in all, as one. Refuses a result that would not fit in memory."""
-    offsets, columns, values = Growing(np.int64, 0), Growing(np.int32), Growing(np.float32)
-    most = available_bytes() // 16
-    for piece in pieces:
-        offsets.append(piece.offsets[1:] + len(columns))
-        size = len(columns) + len(piece.columns)
-        expected = min(int(1.3 * size * rows / max(len(offsets) - 1, 1)), 64 * size, most)
-        columns.append(piece.columns, expected)
-        values.append(piece.values, expected)
-        if len(columns) > most:
+def stacked(pieces: Iterable[Sequence[Rows]], rows: int, results: int) -> list[Rows]:
+    """Join the pieces of some results of `rows` rows each, which come side by side.
+
+    Refuses results that would not fit in memory.
+    """
+    wholes = [
+        (Growing(np.int64, 0), Growing(np.int32), Growing(np.float32)) for _ in range(results)
+    ]
+    most, entries = available_bytes() // 16, 0
+    for side_by_side in pieces:
+        for piece, (offsets, columns, values) in zip(side_by_side, wholes, strict=True):
+            offsets.append(piece.offsets[1:] + len(columns))
+            size = len(columns) + len(piece.columns)
+            expected = min(int(1.3 * size * rows / max(len(offsets) - 1, 1)), 64 * size, most)
+            columns.append(piece.columns, expected)
+            values.append(piece.values, expected)
+            entries += len(piece.columns)
+        if entries > most:
             raise InputError(
-                f"The first {len(offsets) - 1:,} of {rows:,} rows take {8e-9 * size:.1f} GB, half "
-                "of the memory. Ask for fewer points at once, or stream them with "
+                f"The first {len(offsets) - 1:,} of {rows:,} rows take {8e-9 * entries:.1f} GB, "
+                "half of the memory. Ask for fewer points at once, or stream them with "
                 "`semtype features -o FILE.h5` or `Corpus.document_pieces`."
             )
-    return Rows(offsets.finish(), columns.finish(), values.finish())
+    return [Rows(*(part.finish() for part in whole)) for whole in wholes]
 
 
 class RowSummer:

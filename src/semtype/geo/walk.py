@@ -7,6 +7,7 @@ import numpy as np
 from semtype.core.arrays import Array
 from semtype.core.intrinsics import element, prefetch, put, swap_blocks
 from semtype.core.jit import device, kernel
+from semtype.geo.filters import Excluded, Windows, node_passes, time_passes, user_passes
 from semtype.geo.sphere import (
     EARTH_RADIUS_KM,
     SMALL_SQUARED_CHORD,
@@ -15,6 +16,7 @@ from semtype.geo.sphere import (
 )
 from semtype.geo.tree import HIGH, LEAF_SIZE, LOW, MAX_DEPTH, SCALE, START, STOP
 
+UNFINISHED, _DAMAGED = -1, -2  # in place of a count
 _NO_BOUND = 2**63 - 1
 _LANES = 32  # queries that descend side by side, so that their cache misses overlap
 
@@ -146,74 +148,132 @@ def _descend_together(
 
 
 @device
+def _first_bound(square: float, mask: int) -> int:
+    """What the key of every point within a squared chord lies under."""
+    return _key(square, mask, mask) + 1 if square < 4 * SCALE**2 else _NO_BOUND
+
+
+@device
 def _search_on(
-    points: Array, nodes: Array, stack: Array, top: int, mask: int, x: int, y: int, z: int,
-    k: int, keys: Array,
-) -> bool:  # fmt: skip
-    """Work off one query's stack, leaving the keys of its `k` nearest at the front of `keys`."""
-    bottom, count, bound = top - top % MAX_DEPTH, 0, _NO_BOUND
+    points: Array, nodes: Array, windows: Windows | None, excluded: Excluded | None,
+    stack: Array, top: int, mask: int, queries: Array, query: int, k: int, bound: int,
+    budget: int, keys: Array,
+) -> int:  # fmt: skip
+    """Work off one query's stack, leaving the keys of its `k` nearest at the front of `keys`.
+
+    Returns how many there are, or `UNFINISHED` once it has tried `budget` points.
+    """
+    x, y, z = _query(queries, query)
+    bottom, count, full = top - top % MAX_DEPTH, 0, k
     while top >= bottom:
-        if element(stack, top) > bound | mask:
+        node = element(stack, top) & mask
+        if element(stack, top) > bound | mask or not node_passes(windows, query, node):
             top -= 1
             continue
-        node = element(stack, top) & mask
         if not _is_sound(points, nodes, node, top - bottom):
-            return False
+            return _DAMAGED
         start, stop = element(nodes, 8 * node + START), element(nodes, 8 * node + STOP)
         if stop < 0:
             _descend(nodes, stack, top, 0 - stop, mask, x, y, z)
             top += 1
             continue
         top -= 1
-        if stop - start > LEAF_SIZE:  # in a pile, only the first k can win
-            stop = min(stop, start + k)
-        for row in range(start, stop):
-            key = _key(_to_point(points, row, x, y, z), row, mask)
-            put(keys, count, key)
-            count += key < bound
-        if count >= (k if bound == _NO_BOUND else 2 * k):
+        enough, key = count + k, 0
+        # Only a pile takes several turns. Its keys rise, so only the first k that pass can win.
+        while start < stop and count < enough and key < bound:
+            for row in range(start, min(start + LEAF_SIZE, stop)):
+                key = _key(_to_point(points, row, x, y, z), row, mask)
+                put(keys, count, key)
+                passes = time_passes(windows, query, row) & user_passes(excluded, query, row)
+                count += (key < bound) & passes
+            start += LEAF_SIZE
+            budget -= LEAF_SIZE
+            if budget < 0:
+                return UNFINISHED
+        if count >= full:
             _keep_least(keys, count, k)
-            count, bound = k, keys[k - 1]
+            count, bound, full = k, element(keys, k - 1), 2 * k
     if count > k:
         _keep_least(keys, count, k)
-    return count >= k
+    return min(count, k)
+
+
+@device
+def _write_out(
+    points: Array, queries: Array, query: int, keys: Array, count: int, mask: int,
+    rows: Array, km: Array, first: int,
+) -> None:  # fmt: skip
+    """Turn one query's keys into rows and distances."""
+    x, y, z = _query(queries, query)
+    for i in range(count):
+        row = element(keys, i) & mask
+        put(rows, first + i, row)
+        put(km, first + i, _to_point(points, row, x, y, z))
+    _to_km(km, first, first + count)
 
 
 @kernel
 def find_nearest(
-    points: Array, nodes: Array, queries: Array, visits: Array, k: int, rows: Array, km: Array
-) -> bool:
-    """Fill each query's `k` rows and distances, taking the queries in the order of `visits`."""
+    points: Array, nodes: Array, windows: Windows | None, excluded: Excluded | None,
+    queries: Array, visits: Array, k: int, square: float, mask: int, budget: int,
+    counts: Array, rows: Array, km: Array,
+) -> bool:  # fmt: skip
+    """Fill up to `k` rows and distances within a squared chord for the queries `visits`."""
     stack, tops = np.empty(_LANES * MAX_DEPTH, np.int64), np.empty(_LANES, np.int64)
-    keys, squares, mask = np.empty(3 * k + LEAF_SIZE, np.int64), np.empty(k), 1
-    while mask < max(len(points), len(nodes)):
-        mask = 2 * mask + 1
+    keys, bound = np.empty(3 * k + LEAF_SIZE, np.int64), _first_bound(square, mask)
     for block in range(0, len(visits), _LANES):
         lanes = min(_LANES, len(visits) - block)
         if not _descend_together(points, nodes, queries, visits, block, lanes, stack, tops, mask):
             return False
         for lane in range(lanes):
-            query = visits[block + lane]
+            query = element(visits, block + lane)
             prefetch(rows, query * k)
             prefetch(km, query * k)
             prefetch(km, query * k + k - 1)
-            x, y, z = _query(queries, query)
-            if not _search_on(points, nodes, stack, tops[lane], mask, x, y, z, k, keys):
+            count = _search_on(
+                points, nodes, windows, excluded, stack, element(tops, lane), mask, queries, query,
+                k, bound, budget, keys,
+            )  # fmt: skip
+            if count == _DAMAGED:
                 return False
-            for i in range(k):
-                row = element(keys, i) & mask
-                put(rows, query * k + i, row)
-                put(squares, i, _to_point(points, row, x, y, z))
-            _to_km(squares, 0, k)
-            for i in range(k):
-                put(km, query * k + i, element(squares, i))
+            put(counts, query, count)
+            _write_out(points, queries, query, keys, count, mask, rows, km, query * k)
     return True
 
 
 @kernel
+def scan_nearest(
+    points: Array, windows: Windows | None, excluded: Excluded | None,
+    order: Array, offsets: Array, starts: Array, stops: Array,
+    queries: Array, visits: Array, k: int, square: float, mask: int,
+    counts: Array, rows: Array, km: Array,
+) -> None:  # fmt: skip
+    """`find_nearest` without the tree, from the `Candidates` of each of `visits`."""
+    keys = np.empty(2 * k + 1, np.int64)
+    for visit in range(len(visits)):
+        query, count, bound = visits[visit], 0, _first_bound(square, mask)
+        x, y, z = _query(queries, query)
+        for span in range(offsets[visit], offsets[visit + 1]):
+            for at in range(starts[span], stops[span]):
+                row = element(order, at)
+                key = _key(_to_point(points, row, x, y, z), row, mask)
+                put(keys, count, key)
+                passes = time_passes(windows, query, row) & user_passes(excluded, query, row)
+                count += (key < bound) & passes
+                if count == 2 * k:
+                    _keep_least(keys, count, k)
+                    count, bound = k, keys[k - 1]
+        if count > k:
+            _keep_least(keys, count, k)
+        counts[query] = min(count, k)
+        _write_out(points, queries, query, keys, counts[query], mask, rows, km, query * k)
+
+
+@kernel
 def find_within(
-    points: Array, nodes: Array, queries: Array, bound: float, counts: Array, rows: Array, km: Array
-) -> bool:
+    points: Array, nodes: Array, windows: Windows | None, excluded: Excluded | None,
+    queries: Array, bound: float, counts: Array, rows: Array, km: Array,
+) -> bool:  # fmt: skip
     """List the points within a squared chord. With no room in `rows`, count whole leaves."""
     stack, filled = np.empty(MAX_DEPTH, np.int64), 0
     for query in range(len(queries)):
@@ -224,6 +284,8 @@ def find_within(
             node = element(stack, depth)
             if not _is_sound(points, nodes, node, depth):
                 return False
+            if not node_passes(windows, query, node):
+                continue
             start, stop = element(nodes, 8 * node + START), element(nodes, 8 * node + STOP)
             if stop < 0:
                 for child in (1 - stop, 0 - stop):
@@ -238,7 +300,8 @@ def find_within(
                     square = _to_point(points, row, x, y, z)
                     put(km, filled, square)
                     put(rows, filled, row)
-                    filled += square <= bound
+                    passes = time_passes(windows, query, row) & user_passes(excluded, query, row)
+                    filled += (square <= bound) & passes
         counts[query] = filled - first
         if len(rows):
             _to_km(km, first, filled)

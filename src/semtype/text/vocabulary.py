@@ -26,6 +26,11 @@ def mix(value: np.uint64) -> np.uint64:
     return value ^ (value >> np.uint64(31))
 
 
+def mixed(values: Array) -> Array:
+    """`mix` for a whole array of uint64."""
+    return mix.py_func(values)  # type: ignore[attr-defined,no-any-return]
+
+
 @device
 def _eight_bytes(data: Array, start: int, end: int) -> np.uint64:
     """Up to eight bytes of `data[start:end]`, little-endian and padded with zeros."""
@@ -39,7 +44,8 @@ def _eight_bytes(data: Array, start: int, end: int) -> np.uint64:
 
 
 @device
-def _hash(data: Array, start: int, end: int) -> np.uint64:
+def hash_span(data: Array, start: int, end: int) -> np.uint64:
+    """What `hashes` gives for the string `data[start:end]`."""
     value = mix(np.uint64(end - start + 1))
     for at in range(start, end, 8):
         value = mix(value ^ _eight_bytes(data, at, end))
@@ -57,7 +63,7 @@ def _equal(data: Array, start: int, end: int, other: Array, begin: int, stop: in
 @device
 def _key(data: Array, start: int, end: int) -> tuple[np.uint64, np.uint64]:
     if end - start > _INLINE_BYTES:
-        return _hash(data, start, end), _LONG
+        return hash_span(data, start, end), _LONG
     rest = _eight_bytes(data, start + 8, end) << np.uint64(32)
     return _eight_bytes(data, start, end), rest | np.uint64(end - start + 1) << np.uint64(56)
 
@@ -164,7 +170,7 @@ class Interner:
 def _keys(offsets: Array, data: Array, hashed: bool, keys: Array) -> None:
     for row in range(len(keys)):
         start, end = offsets[row], offsets[row + 1]
-        keys[row] = _hash(data, start, end) if hashed else _eight_bytes(data, start, end)
+        keys[row] = hash_span(data, start, end) if hashed else _eight_bytes(data, start, end)
 
 
 def hashes(strings: pa.Array) -> Array:
@@ -220,3 +226,33 @@ def lookup(strings: pa.Array | pa.ChunkedArray, vocabulary: pa.Array) -> Array:
     """The position (int32) of each string in a vocabulary of distinct strings, or -1."""
     strings, vocabulary = unchunked(strings).cast(TEXT), unchunked(vocabulary).cast(TEXT)
     return pc.index_in(strings, value_set=vocabulary).fill_null(-1).to_numpy().copy()
+
+
+def lookup_sorted(strings: pa.Array, offsets: Array, data: Array) -> Array:
+    """`lookup` in the buffers of a sorted vocabulary, of which it reads only a little."""
+    order = pc.sort_indices(strings).to_numpy()  # so that successive searches share their path
+    found, positions = np.empty((2, len(strings)), np.int64)
+    _bisect(*text_buffers(strings.take(order)), offsets, data, found)
+    positions[order] = found
+    return positions
+
+
+@kernel
+def _bisect(offsets: Array, data: Array, known_offsets: Array, known: Array, found: Array) -> None:
+    for row in range(len(found)):
+        start, end = element(offsets, row), element(offsets, row + 1)
+        low, high, position = np.int64(0), len(known_offsets) - 1, -1
+        while low < high:
+            middle = (low + high) >> 1
+            at = max(element(known_offsets, middle), 0)  # a damaged file must not lead outside
+            stop, mine = min(element(known_offsets, middle + 1), len(known)), start
+            while mine < end and at < stop and element(data, mine) == element(known, at):
+                mine, at = mine + 1, at + 1
+            if mine == end and at == stop:
+                position = middle
+                break
+            if at >= stop or (mine < end and element(data, mine) > element(known, at)):
+                low = middle + 1
+            else:
+                high = middle
+        put(found, row, position)

@@ -8,8 +8,11 @@ from semtype.core.arrays import Array
 from semtype.core.errors import InputError
 from semtype.core.outputs import PathLike
 from semtype.core.tables import Events, Reading
+from semtype.corpus import own_photos
 from semtype.corpus.corpus import Corpus
+from semtype.corpus.filters import Time
 from semtype.features import extraction
+from semtype.features.event_search import Limits, coverage_of, search_events
 from semtype.features.export import check_features_output, ending_of, write_features
 from semtype.features.labels import label_matrix, main_types
 from semtype.features.locations import locate
@@ -23,6 +26,12 @@ _COLUMNS_OF_VIEW = {
     "bag-of-words": ("title", "description", "tags"),
     "nearest-events": ("lat", "lon"),
     "nearest-documents": ("lat", "lon"),
+}
+_WHY_NO_COLUMNS = {
+    "bag-of-words": "the {} have no words",
+    "nearest-events": "the {} have no types",
+    "nearest-documents": "no photo of the corpus was found near the {}. Check that they have "
+    "locations, and that the corpus, the distance and the filters leave photos to find",
 }
 
 
@@ -45,6 +54,11 @@ def extract_features(
     sigma_km: float | None = None,
     method: str = "meanshift-all",
     bandwidth_km: float = 2.5,
+    radius_km: float | None = None,
+    before: Time | None = None,
+    after: Time | None = None,
+    past_only: bool = False,
+    exclude_own_users: bool = False,
     options: ReadOptions | None = None,
 ) -> Extracted:
     """Write one view of `events` to `output`, as `semtype features` does."""
@@ -53,11 +67,19 @@ def extract_features(
     check_features_output(output)
     size: dict[str, Any] = {"k": k, "sigma_km": sigma_km}
     if k is not None or sigma_km is not None:
-        check_neighbourhood(**size)
+        check_neighbourhood(None if k is None else [k], sigma_km)
+    limits = Limits(radius_km, before, after, past_only, exclude_own_users)
+    if view != "nearest-documents" and limits != Limits():
+        raise InputError("A radius, and filters by time or user, apply only to nearest-documents.")
+    columns = own_photos.COLUMNS if view == "nearest-documents" else _COLUMNS_OF_VIEW[view]
 
     def read(source: Any) -> Events:
-        found = read_events(source, photos, columns=_COLUMNS_OF_VIEW[view], options=options)
+        found = read_events(source, photos, columns=columns, options=options)
         require_photo_columns(found, _COLUMNS_OF_VIEW[view], view)
+        if past_only:
+            require_photo_columns(found, ["taken"], "--past-only")
+        if exclude_own_users:
+            require_photo_columns(found, ["user"], "--exclude-own-users")
         return found
 
     events, known = read(events), None if known is None else read(known)
@@ -77,11 +99,16 @@ def extract_features(
             raise InputError("nearest-documents needs a corpus.")
         corpus = corpus if isinstance(corpus, Corpus) else Corpus.open(corpus)
         places = locate(events, method, bandwidth_km)
+        search, of_known = search_events(corpus, events, places, limits), None
         if ending_of(output) != ".h5":
-            check_features_output(output, extraction.estimated_entries(corpus, places, **size))
-        known_places = None if known is None else locate(known, method, bandwidth_km)
-        features = extraction.document_features(corpus, places, known_places, **size)
+            check_features_output(output, extraction.estimated_entries(search, **size))
+        if known is not None:
+            of_known = search_events(corpus, known, locate(known, method, bandwidth_km), limits)
+        features = extraction.document_features(search, of_known, **size)
 
+    if not len(features.column_names) and len(events):
+        whose = "events" if known is None else "known events"
+        raise InputError(f"{view} has no columns: {_WHY_NO_COLUMNS[view].format(whose)}.")
     classes, legend = _classes(events, known) if ending_of(output) == ".svm" else (None, [])
     counts = write_features(output, features, events.ids, classes)
     lines = [
@@ -90,6 +117,9 @@ def extract_features(
     ]
     if empty := int((counts == 0).sum()):
         lines.append(f"  events with nothing to go on, whose rows are zero: {empty:,}")
+    if view == "nearest-documents":
+        left_out = int(search.own_photo_counts().sum())
+        lines += coverage_of(search.corpus, places, limits, left_out).lines()
     return Extracted(events.readings + (() if known is None else known.readings), lines + legend)
 
 
