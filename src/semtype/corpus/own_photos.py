@@ -26,8 +26,8 @@ from semtype.core.tables import Events
 from semtype.core.threads import map_ranges
 from semtype.corpus.layout import UNKNOWN_TIME, seconds_of, user_hashes
 from semtype.geo.search import Neighbours
-from semtype.geo.sphere import chord_of_km, unit_vectors
-from semtype.geo.tree import SCALE, fixed_point
+from semtype.geo.sphere import degrees, unit_vectors
+from semtype.geo.tree import fixed_point
 from semtype.text.normal import folded
 from semtype.text.vocabulary import hash_span, hashes, lookup_sorted, mix, mixed
 
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from semtype.corpus.corpus import Corpus
 
 COLUMNS = ("photo_id", "user", "taken", "lat", "lon", "tags")
-_SAME_PLACE_KM = 0.015  # covers coordinates rounded to four decimals
+_FLOAT32_DEGREES = 1e-5
 _TELLING_TAGS = 3  # strangers seldom choose the same set of this many
 _NEIGHBOURS_A_CHUNK = 1 << 16
 _AHEAD = 32
@@ -160,9 +160,9 @@ class OwnPhotos:
             votes[name] = np.where(first == second, 1, -1) * ((first != 0) & (second != 0))
         had_duplicates = self._corpus.cleaning.duplicates > 0
         if names == ("id",):
-            apart = found.points[theirs] - self._photos.points[ours].astype(float)
-            close = np.linalg.norm(apart, axis=1) <= chord_of_km(_SAME_PLACE_KM) * SCALE
-            votes["place"][close & (votes["place"] < 0)] = 1
+            moved = np.flatnonzero(votes["place"] < 0)
+            exact, given = found.points[theirs[moved]], self._photos.points[ours[moved]]
+            votes["place"][moved[_is_rounded(exact, given)]] = 0
             edited = np.flatnonzero(votes["tags"] < 0)
             votes["tags"][edited[_nested(found, theirs[edited], self._photos, ours[edited])]] = 1
             return np.sum(list(votes.values()), axis=0) > 0
@@ -218,6 +218,15 @@ def _describe_events(events: Events, vocabulary: tuple[Array, Array]) -> _Descri
     offsets = offsets_of(np.bincount(pairs >> 32, minlength=len(ids)))
     users, times = user_hashes(events.photo_column("user")), events.photo_column("taken")
     return _described(id_hashes, users, seconds_of(times), points, offsets, pairs.astype(np.int32))
+
+
+def _is_rounded(exact: Array, given: Array) -> Array:
+    """Whether points are others' coordinates as float32, or cut to two or more decimals."""
+    exact, given = np.array(degrees(exact)), np.array(degrees(given))
+    step = np.full(given.shape[1], _FLOAT32_DEGREES)
+    for decimals in (4, 3, 2):
+        step[(np.abs(given - given.round(decimals)) < 2e-7).all(axis=0)] = 10.0**-decimals
+    return np.asarray((np.abs(exact - given) <= step).all(axis=0))
 
 
 def _nested(first: _Described, first_rows: Array, second: _Described, second_rows: Array) -> Array:
