@@ -1,102 +1,202 @@
-"""LIBLINEAR's logistic regression for many types at once, by Newton's method.
+"""Logistic regression: LIBLINEAR's for many classes, and one with a prior on a few weights."""
 
-Each type is a problem of its own, but their steps share each product with the matrix. As in
-LIBLINEAR, the intercept is the weight of a column of ones, and is penalised like the others.
-"""
-
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from semtype.core.arrays import Array
-from semtype.core.threads import map_ranges
+from semtype.core.arrays import Array, frozen
+from semtype.core.jit import kernel
+from semtype.core.threads import ordered_map
+from semtype.linear.lanes import (
+    any_positive,
+    as_lanes,
+    lane_blocks,
+    load,
+    spread,
+    store,
+    where_positive,
+    zero_lanes,
+)
+from semtype.linear.newton import minimise
+from semtype.linear.rows import (
+    Reduced,
+    Rows,
+    add_row,
+    dense_rows,
+    products,
+    row_product,
+    transposed_products,
+)
+from semtype.linear.solution import Linear, WarmStart
 
-_TYPES_AT_ONCE = 32
-_LEAST_GAIN = 1e-3  # a step that promises less than this share of the loss is the last
-_MOST_STEPS, _MOST_PRODUCTS, _MOST_HALVINGS = 100, 50, 20
+_MOST_PRODUCTS = 50
+_RESIDUAL_SHARE = 0.03  # of its square, at which conjugate gradients stop
 
 
-def fit_logistic(matrix: Any, targets: Array, costs: Array) -> tuple[Array, Array]:
-    """Weights (columns x types) and intercepts for a dense or sparse matrix.
+def fit_logistic(
+    matrix: Any, targets: Array, costs: Array, warm: WarmStart | None = None
+) -> Linear:
+    """A logistic regression for each class, on a dense or sparse matrix.
 
-    `targets` (bool) and `costs` (LIBLINEAR's C) are (rows x types).
+    `targets` (bool) and `costs` (LIBLINEAR's C) are (rows x classes). As in LIBLINEAR, the
+    intercept is the weight of a column of ones, and is penalised like the others.
     """
-    ones, axes = np.ones((len(targets), 1), np.float32), None
-    start = np.zeros(matrix.shape[1] + 1, np.float32)
-    start[-1] = 1
+    warm = warm or WarmStart()
     if sparse.issparse(matrix):
-        matrix = sparse.hstack([matrix, sparse.csr_array(ones)], "csr", np.float32)
+        warm.solution = _fit_sparse(sparse.csr_array(matrix), targets, costs, warm.solution)
     else:
-        # The penalty is the same along any axes, and uncorrelated ones take far fewer products.
-        matrix = np.hstack([matrix, ones], dtype=np.float64)
-        axes = np.linalg.eigh(matrix.T @ matrix)[1]
-        matrix, start = (matrix @ axes).astype(np.float32), axes[-1]
-    squares = matrix**2
-
-    def fit(first: int, last: int) -> Array:
-        target, cost = (np.asarray(x[:, first:last], np.float32) for x in (targets, costs))
-        odds = ((cost * target).sum(axis=0) + 1) / ((cost * (1 - target)).sum(axis=0) + 1)
-        weights = np.outer(start, np.log(odds)).astype(np.float32)
-        return _minimise(matrix, squares, 2 * target - 1, cost, weights)
-
-    weights = np.hstack(map_ranges(fit, targets.shape[1], _TYPES_AT_ONCE, "Fitting types"))
-    if axes is not None:
-        weights = axes @ weights
-    return weights[:-1], weights[-1]
+        warm.solution = _fit_dense(matrix, targets, costs, warm.solution)
+    return warm.solution
 
 
-def _dots(left: Array, right: Array) -> Array:
-    return np.einsum("it,it->t", left, right)
+def _first_guess(targets: Array, costs: Array) -> Array:
+    """The best intercepts without any weights."""
+    inside = np.einsum("rc,rc->c", costs, targets)
+    return np.log((inside + 1) / (np.einsum("rc->c", costs) - inside + 1))
 
 
-def _losses(weights: Array, margins: Array, costs: Array) -> Array:
-    misses = np.maximum(-margins, 0) + np.log1p(np.exp(-np.abs(margins)))
-    return (costs * misses).sum(axis=0, dtype=np.float64) + _dots(weights, weights) / 2
+def _fit_dense(matrix: Array, targets: Array, costs: Array, start: Linear | None) -> Linear:
+    """The penalty is the same along any axes, and uncorrelated ones take far fewer products."""
+    matrix = np.column_stack([matrix, np.ones(len(matrix))])
+    axes = np.linalg.eigh(matrix.T @ matrix)[1]
+    weights = np.outer(axes[-1], _first_guess(targets, costs))
+    if start is not None:
+        weights = axes.T @ np.vstack(start)
+    turned = Linear(weights, np.zeros(targets.shape[1]))
+    weights = axes @ _fit_sparse(dense_rows(matrix @ axes), targets, costs, turned, bias=0).weights
+    return Linear(weights[:-1], weights[-1])
 
 
-def _minimise(matrix: Any, squares: Any, signs: Array, costs: Array, weights: Array) -> Array:
-    result, unsolved = np.empty_like(weights), np.arange(weights.shape[1])
-    margins = signs * (matrix @ weights)
-    losses = _losses(weights, margins, costs)
-    for _ in range(_MOST_STEPS):
-        doubts = 1 / (1 + np.exp(np.clip(margins, -30, 30)))
-        descent = matrix.T @ (costs * signs * doubts) - weights
-        step = _newton_step(matrix, squares, costs * doubts * (1 - doubts), descent)
-        shift, before = signs * (matrix @ step), losses
-        going = _dots(descent, step) > _LEAST_GAIN * before
-        for _ in range(_MOST_HALVINGS):
-            losses = _losses(weights + step, margins + shift, costs)
-            if not (worse := losses > before * (1 + 1e-6)).any():
-                break
-            step[:, worse] /= 2
-            shift[:, worse] /= 2
-        weights, margins = weights + step, margins + shift
-        result[:, unsolved] = weights
-        if not going.any():
-            break
-        if not going.all():
-            state = unsolved, losses, weights, margins, signs, costs
-            unsolved, losses, weights, margins, signs, costs = (
-                x.compress(going, axis=-1) for x in state
-            )
-    return result
+def _fit_sparse(
+    matrix: sparse.csr_array, targets: Array, costs: Array, start: Linear | None, bias: int = 1
+) -> Linear:
+    reduced = Reduced.of(matrix, np.arange(matrix.shape[0]))
+    design = _SparseDesign(reduced.rows, reduced.rows.squared(), reduced.width, bias)
+
+    def fit(block: slice) -> Linear:
+        inside, count = targets[:, block], block.stop - block.start
+        cost, target = reduced.pooled(costs[:, block], inside), reduced.targets(inside)
+        weights = zero_lanes(reduced.width + 1)
+        if start is None:
+            weights[-1] = _first_guess(target, cost)
+        else:
+            weights[:-1, :count] = reduced.basis.T @ start.weights[:, block]
+            weights[-1, :count] = start.intercepts[block]
+        weights = minimise(design, target, cost, weights, least_gain=1e-3)[:, :count]
+        return Linear(reduced.basis @ weights[:-1], weights[-1])
+
+    return Linear.joined(ordered_map(fit, lane_blocks(targets.shape[1])))
 
 
-def _newton_step(matrix: Any, squares: Any, spreads: Array, descent: Array) -> Array:
-    """Each type's Hessian solved roughly for `descent`, by conjugate gradients."""
-    diagonal = squares.T @ spreads + 1
-    step, residual, direction = np.zeros_like(descent), descent.copy(), descent / diagonal
-    size = _dots(residual, direction)
-    enough = np.maximum(0.03 * size, 1e-12)
+@dataclass(frozen=True)
+class _SparseDesign:
+    """Rows and then a column of ones, for a problem in each lane."""
+
+    rows: Rows
+    squares: Rows
+    width: int
+    bias: int  # 0 leaves the ones out, and their weight at 0
+
+    def scores(self, weights: Array) -> Array:
+        return products(self.rows, weights) + weights[-1]
+
+    def sums(self, amounts: Array, rows: Rows | None = None) -> Array:
+        every = np.arange(len(amounts))
+        sums = transposed_products(rows or self.rows, every, amounts, self.width + 1)
+        sums[-1] = self.bias * np.einsum("rc->c", amounts)
+        return sums
+
+    def solve(self, curvatures: Array, descent: Array) -> Array:
+        inverse_diagonal = frozen(1 / (self.sums(curvatures, self.squares) + 1))
+        step, direction, curved = (zero_lanes(self.width + 1) for _ in range(3))
+        vectors = step, as_lanes(descent), direction, curved
+        _conjugate_gradients(self.rows, frozen(curvatures), self.bias, inverse_diagonal, *vectors)
+        return step
+
+
+@kernel
+def _conjugate_gradients(
+    rows: Rows, curvatures: Array, bias: int, inverse_diagonal: Array, step: Array,
+    residual: Array, direction: Array, curved: Array,
+) -> None:  # fmt: skip
+    """Solve each lane's Hessian roughly for `residual`, with its diagonal as preconditioner."""
+    intercept = len(step) - 1
+    size = kept = spread(0)
+    for column in range(len(step)):
+        size += load(residual, column) * load(residual, column) * load(inverse_diagonal, column)
+    enough = _RESIDUAL_SHARE * size + 1e-12
     for _ in range(_MOST_PRODUCTS):
-        if not (going := size > enough).any():
+        unsolved = size - enough
+        if not any_positive(unsolved):
             break
-        curved = matrix.T @ (spreads * (matrix @ direction)) + direction
-        length = going * size / np.where(going, _dots(direction, curved), 1)
-        step += length * direction
-        residual -= length * curved
-        scaled, before = residual / diagonal, size
-        size = _dots(residual, scaled)
-        direction = scaled + going * size / np.where(going, before, 1) * direction
-    return step
+        for column in range(len(step)):
+            scaled = load(residual, column) * load(inverse_diagonal, column)
+            store(direction, column, scaled + kept * load(direction, column))
+            store(curved, column, load(direction, column))
+        total = load(direction, intercept)
+        for row in range(len(curvatures)):
+            change = row_product(rows, row, direction) + load(direction, intercept)
+            add_row(rows, row, change * load(curvatures, row), curved)
+            total += change * load(curvatures, row)
+        store(curved, intercept, bias * total)
+        curvature = new_size = spread(0)
+        for column in range(len(step)):
+            curvature += load(direction, column) * load(curved, column)
+        length = where_positive(unsolved, size / curvature)
+        for column in range(len(step)):
+            store(step, column, load(step, column) + length * load(direction, column))
+            rest = load(residual, column) - length * load(curved, column)
+            store(residual, column, rest)
+            new_size += rest * rest * load(inverse_diagonal, column)
+        kept, size = where_positive(unsolved, new_size / size), new_size
+
+
+def fit_with_prior(
+    inputs: Array,
+    targets: Array,
+    costs: Array | float,
+    mean: Array,
+    precision: Array | float,
+    intercept_precision: float = np.inf,
+) -> tuple[Array, Array]:
+    """One logistic regression, whose weights have a Gaussian prior: (weights, intercepts).
+
+    `targets` lie from 0 to 1, and are (rows) or (rows x classes). `inputs` has such an array for
+    each weight, which all classes share. Each class has an intercept, whose prior has mean 0; by
+    default it is held there. Limit BLAS to one thread for results that repeat to the last bit.
+    """
+    classes = targets.shape[1] if targets.ndim > 1 else 1
+    flat = np.asarray(inputs, float).reshape(len(inputs), targets.size)
+    precisions = [*np.broadcast_to(precision, len(flat)), *[intercept_precision] * classes]
+    deviations = np.asarray(precisions, float)[:, None] ** -0.5
+    target, cost = (np.broadcast_to(x, targets.shape).reshape(-1, 1) for x in (targets, costs))
+    design, start = _DenseDesign(flat, classes, deviations), np.zeros_like(deviations)
+    found = minimise(design, target, cost, start, 1e-4, offsets=(mean @ flat)[:, None])
+    changes = (found * deviations).ravel()
+    return mean + changes[: len(flat)], changes[len(flat) :]
+
+
+@dataclass(frozen=True)
+class _DenseDesign:
+    """A few inputs and an indicator for each class, times the deviations of their priors."""
+
+    inputs: Array  # (inputs x cells), where the class changes from cell to cell
+    classes: int
+    deviations: Array
+
+    def scores(self, weights: Array) -> Array:
+        shared, own = np.split((weights * self.deviations).ravel(), [len(self.inputs)])
+        return ((shared @ self.inputs).reshape(-1, self.classes) + own).reshape(-1, 1)
+
+    def sums(self, amounts: Array) -> Array:
+        by_class = amounts.reshape(-1, self.classes).sum(axis=0)
+        return np.append(self.inputs @ amounts, by_class)[:, None] * self.deviations
+
+    def solve(self, curvatures: Array, descent: Array) -> Array:
+        cells, scaled = curvatures.reshape(-1, self.classes), self.inputs * np.sqrt(curvatures.T)
+        mixed = np.einsum("irc,rc->ic", self.inputs.reshape(len(scaled), *cells.shape), cells)
+        hessian = np.block([[scaled @ scaled.T, mixed], [mixed.T, np.diag(cells.sum(axis=0))]])
+        hessian *= self.deviations * self.deviations.T
+        return np.linalg.solve(hessian + np.eye(len(hessian)), descent)

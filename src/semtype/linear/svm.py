@@ -1,34 +1,52 @@
-"""Linear SVMs for sixteen types at once, by LIBLINEAR's dual coordinate descent.
+"""Linear SVMs, one class against the rest, by LIBLINEAR's dual coordinate descent.
 
-Hsieh et al. (2008), "A dual coordinate descent method for large-scale linear SVM". Each type is
-a problem of its own, but all visit the rows in one order, so a column's weights are one cache line
-and one vector instruction. No generator is shared, so fits on several threads repeat.
+Hsieh et al. (2008), "A dual coordinate descent method for large-scale linear SVM". Each class is
+a problem of its own, but sixteen visit the rows together, a lane each. No generator is shared, so
+fits on several threads repeat.
 """
 
-from typing import Any
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba.core import types
-from numba.extending import intrinsic
 from scipy.sparse import csr_array
 
-from semtype.core.arrays import Array, frozen, kernel_rows
-from semtype.core.jit import kernel
+from semtype.core.arrays import Array, frozen
+from semtype.core.intrinsics import element, prefetch
+from semtype.core.jit import device, kernel
+from semtype.core.threads import map_ranges, ordered_map
+from semtype.linear.lanes import (
+    LANES,
+    any_positive,
+    as_lanes,
+    lane_blocks,
+    load,
+    maximum,
+    minimum,
+    spread,
+    store,
+    where_positive,
+    zero_lanes,
+)
+from semtype.linear.rows import Reduced, Rows, add_row, products, row_product
+from semtype.linear.rows import column_sums as column_sums
+from semtype.linear.solution import Linear, WarmStart
 
-LANES = 16
-_ONES = np.ones((1, LANES), np.float32)
+# A row's own curvature includes the intercept's, which the other rows soon take back, so a longer
+# step saves about a sixth of the passes.
+_OVERRELAXATION = 1.3
+_ROWS_A_REVISIT = 8
+_PREFETCHED_ENTRIES = 256
+_TINY = 1e-30
 
 
-def lanes(values: Array | int) -> Array:
-    """Up to `LANES` columns (or that many rows of zeros) as aligned float32 rows of `LANES`."""
-    count = values if isinstance(values, int) else len(values)
-    memory = np.zeros((count + 1) * LANES, np.float32)
-    start = -memory.ctypes.data // 4 % LANES
-    padded = memory[start : start + count * LANES].reshape(count, LANES)
-    if not isinstance(values, int):
-        padded[:, : values.shape[1]] = values
-    return padded
+class _Problem(NamedTuple):
+    """The constants of the dual problem, as (rows x lanes)."""
+
+    signs: Array
+    ridges: Array  # what the squared hinge adds to the Gram matrix's diagonal
+    ceilings: Array  # of the duals
+    rates: Array  # 1 / the whole diagonal
 
 
 def fit_svms(
@@ -42,121 +60,151 @@ def fit_svms(
     bias: float = 1.0,
     tolerance: float = 0.1,
     most_passes: int = 1000,
-) -> tuple[Array, Array]:
-    """Weights (columns x types) and intercepts for `matrix[rows]`, for up to `LANES` types.
+    warm: WarmStart | None = None,
+) -> Linear:
+    """An SVM for each class on `matrix[rows]`, with the squared or the plain hinge loss.
 
-    `targets` (bool) and `costs` (LIBLINEAR's C) are (rows x types). `column_scales` (columns x
-    types) multiplies the prior variance of each weight, and `bias` is that of the intercept.
+    `targets` (bool) and `costs` are (rows x classes). A cost is LIBLINEAR's C, and 0 leaves a row
+    out. `column_scales` (columns x classes) multiplies the prior variance of each weight, and
+    `bias` is that of the intercept.
     """
-    count = targets.shape[1]
-    scales = _ONES if column_scales is None else lanes(column_scales)
-    data = *kernel_rows(matrix), frozen(rows, np.int64)
-    curvatures = lanes(len(rows))
-    _squared_lengths(*data, frozen(scales), curvatures)
-    ridges = 0.5 / costs if squared else np.zeros_like(costs)
-    ceilings = np.full_like(costs, np.inf) if squared else costs
-    signs = np.where(targets, 1, -1)
-    problem = signs, ridges, ceilings, curvatures[:, :count] + bias + ridges
-    constants = frozen(np.stack(problem, axis=-1), np.float32)
+    solver = _Solver(Reduced.of(matrix, rows), squared, bias, tolerance, most_passes)
+    basis = solver.reduced.basis
+    if warm is not None and warm.duals is None:
+        warm.duals = np.zeros(targets.shape, np.float32)
+
+    def fit(block: slice) -> Linear:
+        duals = None if warm is None or warm.duals is None else warm.duals[:, block]
+        if column_scales is None:
+            weights, intercepts = solver.solve(targets[:, block], costs[:, block], duals)
+            return Linear(basis @ weights, intercepts)
+        scales = np.asarray(column_scales[:, block], np.float32)
+        merged = basis.power(2).T @ scales
+        weights, intercepts = solver.solve(targets[:, block], costs[:, block], duals, merged)
+        return Linear(basis @ (weights / np.maximum(merged, _TINY)) * scales, intercepts)
+
+    return Linear.joined(ordered_map(fit, lane_blocks(targets.shape[1])))
+
+
+def fit_dual_svms(matrix: csr_array, targets: Array, costs: Array, tolerance: float) -> Array:
+    """Squared-hinge SVMs as (rows x classes) coefficients, for rows far fewer than the columns.
+
+    The scores of new rows are `(new @ matrix.T + 1) @ coefficients`.
+    """
+    solver = _Solver(Reduced.of(matrix, np.arange(len(targets))), True, 1.0, tolerance, 5_000)
     duals = np.zeros(targets.shape, np.float32)
-    weights, intercepts = lanes(matrix.shape[1]), np.zeros(count)
-    random = np.random.default_rng(0)
-    for _ in range(most_passes):
-        order = frozen(random.permutation(len(rows)))
-        fitted = duals, weights, intercepts
-        if _descend(*data, order, constants, frozen(scales), bias, lanes(6), *fitted) < tolerance:
-            break
-    return weights[:, :count], intercepts
+
+    def fit(start: int, stop: int) -> None:
+        solver.solve(targets[:, start:stop], costs[:, start:stop], duals[:, start:stop])
+
+    map_ranges(fit, targets.shape[1], LANES, "Training classifiers")
+    return np.where(targets, duals, -duals)
 
 
-def column_sums(matrix: csr_array, rows: Array, amounts: Array, binary: bool) -> Array:
-    """`matrix[rows].T @ amounts` without a copy of the rows. `binary` counts each entry as 1."""
-    sums = []
-    for start in range(0, amounts.shape[1], LANES):
-        block, total = amounts[:, start : start + LANES], lanes(matrix.shape[1])
-        _add_rows(*kernel_rows(matrix), frozen(rows, np.int64), frozen(lanes(block)), binary, total)
-        sums.append(total[:, : block.shape[1]])
-    return sums[0] if len(sums) == 1 else np.hstack(sums)
+@dataclass(frozen=True)
+class _Solver:
+    reduced: Reduced
+    squared: bool
+    bias: float
+    tolerance: float
+    most_passes: int
 
+    def solve(
+        self, targets: Array, costs: Array, row_duals: Array | None, scales: Array | None = None
+    ) -> Linear:
+        """Up to `LANES` classes, over the reduced columns. `row_duals` is read and overwritten."""
+        reduced, count = self.reduced, targets.shape[1]
+        cost = reduced.pooled(costs, targets)
+        scales = frozen(zero_lanes(0) if scales is None else as_lanes(scales))
+        problem = self._problem(2 * reduced.targets(targets) - 1, cost, scales)
+        duals, weights = zero_lanes(len(reduced)), zero_lanes(reduced.width + 1)
+        if row_duals is not None:
+            np.minimum(reduced.pooled(row_duals, targets), problem.ceilings, out=duals)
+        order = np.arange(len(reduced))
+        if not reduced.filled.all():  # the pooled rows hold the intercept in place
+            order = np.append(order, np.tile(order[-2:], len(order) // _ROWS_A_REVISIT))
+        limits = float(self.bias), float(self.tolerance), self.most_passes
+        _descend(reduced.rows, problem, scales, *limits, order, duals, weights)
+        if row_duals is not None:
+            row_duals[:] = reduced.unpooled(duals / np.maximum(cost, _TINY), targets) * costs
+        return Linear(weights[:-1, :count], weights[-1, :count].astype(float))
 
-@intrinsic
-def _add_product(
-    typing_context: Any, target: Any, i: Any, factor: Any, left: Any, j: Any, right: Any, k: Any
-) -> Any:
-    """`target[i] += factor * left[j] * right[k]` on whole rows, which Numba will not vectorise."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(ir.FloatType(), LANES)
-
-        def row(at: int) -> Any:
-            data = context.make_array(signature.args[at])(context, builder, arguments[at]).data
-            return builder.gep(builder.bitcast(data, vector.as_pointer()), [arguments[at + 1]])
-
-        int32 = ir.IntType(32)
-        first = builder.insert_element(vector(None), arguments[2], int32(0))
-        factors = builder.shuffle_vector(first, first, ir.VectorType(int32, LANES)(None))
-        product = builder.fmul(builder.load(row(3), align=4), builder.load(row(5), align=4))
-        total = builder.fadd(builder.load(row(0), align=4), builder.fmul(factors, product))
-        builder.store(total, row(0), align=4)
-
-    index = types.int64
-    return types.void(target, index, types.float32, left, index, right, index), generate
-
-
-@kernel
-def _add_rows(
-    offsets: Array, columns: Array, values: Array, rows: Array, amounts: Array, binary: bool,
-    sums: Array,
-) -> None:  # fmt: skip
-    for i in range(len(rows)):
-        for at in range(offsets[rows[i]], offsets[rows[i] + 1]):
-            value = np.float32(1) if binary else values[at]
-            _add_product(sums, columns[at], value, amounts, i, _ONES, 0)
-
-
-@kernel
-def _squared_lengths(
-    offsets: Array, columns: Array, values: Array, rows: Array, scales: Array, lengths: Array
-) -> None:
-    scaled = len(scales) > 1
-    for i in range(len(rows)):
-        for at in range(offsets[rows[i]], offsets[rows[i] + 1]):
-            square = values[at] * values[at]
-            _add_product(lengths, i, square, scales, columns[at] * scaled, _ONES, 0)
+    def _problem(self, signs: Array, costs: Array, scales: Array) -> _Problem:
+        variances = scales if len(scales) else np.ones((self.reduced.width, LANES), np.float32)
+        lengths = products(self.reduced.rows.squared(), variances)
+        ridges, ceilings = np.zeros_like(costs), costs
+        if self.squared:
+            np.divide(0.5, costs, out=ridges, where=costs > 0)
+            ceilings = np.where(costs > 0, np.float32(np.inf), 0)
+        rates = _OVERRELAXATION / (lengths + ridges + self.bias)
+        return _Problem(*(frozen(x, np.float32) for x in (signs, ridges, ceilings, rates)))
 
 
 @kernel
 def _descend(
-    offsets: Array, columns: Array, values: Array, rows: Array, order: Array, constants: Array,
-    scales: Array, bias: float, scratch: Array, duals: Array, weights: Array, intercepts: Array,
-) -> float:  # fmt: skip
-    """One pass over the rows. Returns the widest range of projected gradients that it met."""
-    scaled = len(scales) > 1
-    lowest = highest = 0.0
-    for i in order:
-        start, stop = offsets[rows[i]], offsets[rows[i] + 1]
-        for part in range(4):  # four partial sums, so that no addition waits for the last
-            for lane in range(LANES):
-                scratch[part, lane] = 0
-        for at in range(start, stop):
-            _add_product(scratch, (at - start) & 3, values[at], weights, columns[at], _ONES, 0)
-        moved = False
-        for lane in range(len(intercepts)):
-            sign, ridge = constants[i, lane, 0], constants[i, lane, 1]
-            ceiling, curvature = constants[i, lane, 2], constants[i, lane, 3]
-            score = scratch[0, lane] + scratch[1, lane] + scratch[2, lane] + scratch[3, lane]
-            old = duals[i, lane]
-            gradient = sign * (score + intercepts[lane]) - 1 + ridge * old
-            step = np.float32(0)
-            if (old > 0 or gradient < 0) and (old < ceiling or gradient > 0):
-                lowest, highest = min(lowest, gradient), max(highest, gradient)
-                duals[i, lane] = min(max(old - gradient / curvature, 0), ceiling)
-                step = (duals[i, lane] - old) * sign
-                intercepts[lane] += bias * step
-                moved = True
-            scratch[4, lane] = step
-        if moved:
-            for at in range(start, stop):
-                column = columns[at]
-                _add_product(weights, column, values[at], scales, column * scaled, scratch, 4)
-    return highest - lowest
+    rows: Rows, problem: _Problem, scales: Array, bias: float, tolerance: float, most_passes: int,
+    order: Array, duals: Array, weights: Array,
+) -> None:  # fmt: skip
+    """Pass over the rows until each lane's projected gradients lie within `tolerance`.
+
+    The last row of `weights` gets the intercepts. `scales` may be empty.
+    """
+    intercepts, random = spread(0), np.uint64(0)
+    for row in range(len(duals)):
+        if any_positive(load(duals, row)):
+            amounts = load(duals, row) * load(problem.signs, row)
+            _add_scaled_row(rows, row, amounts, scales, weights)
+            intercepts += bias * amounts
+    for _ in range(most_passes):
+        random = _shuffle(order, random)
+        lowest = highest = spread(0)
+        for i, row in enumerate(order):
+            _prefetch_row(rows, problem, duals, order[min(i + 2, len(order) - 1)])
+            sign, old = load(problem.signs, row), load(duals, row)
+            score = row_product(rows, row, weights) + intercepts
+            gradient = sign * score - 1 + load(problem.ridges, row) * old
+            free = old - gradient * load(problem.rates, row)
+            new = minimum(maximum(free, 0), load(problem.ceilings, row))
+            moved = maximum(new - old, old - new)
+            if any_positive(moved):
+                projected = where_positive(moved, gradient)
+                lowest, highest = minimum(lowest, projected), maximum(highest, projected)
+                store(duals, row, new)
+                _add_scaled_row(rows, row, (new - old) * sign, scales, weights)
+                intercepts += bias * (new - old) * sign
+        if not any_positive(highest - lowest - tolerance):
+            break
+    store(weights, len(weights) - 1, intercepts)
+
+
+@device
+def _prefetch_row(rows: Rows, problem: _Problem, duals: Array, row: int) -> None:
+    """Rows come in random order, which the processor cannot foresee."""
+    for array in (problem.signs, problem.ridges, problem.ceilings, problem.rates):
+        prefetch(array, row * LANES)
+    prefetch(duals, row * LANES)
+    start = rows.offsets[row]
+    for at in range(start, min(rows.offsets[row + 1], start + _PREFETCHED_ENTRIES), LANES):
+        prefetch(rows.columns, at)
+        prefetch(rows.values, at)
+
+
+@device
+def _add_scaled_row(rows: Rows, row: int, amounts: Array, scales: Array, weights: Array) -> None:
+    if not len(scales):
+        add_row(rows, row, amounts, weights)
+        return
+    for at in range(rows.offsets[row], rows.offsets[row + 1]):
+        column = element(rows.columns, at)
+        change = element(rows.values, at) * amounts * load(scales, column)
+        store(weights, column, load(weights, column) + change)
+
+
+@device
+def _shuffle(order: Array, state: np.uint64) -> np.uint64:
+    """Fisher and Yates, with Knuth's linear congruential generator. Returns its next state."""
+    for last in range(len(order) - 1, 0, -1):
+        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        other = (state >> np.uint64(32)) * np.uint64(last + 1) >> np.uint64(32)
+        order[last], order[other] = order[other], order[last]
+    return state
