@@ -21,6 +21,7 @@ from numba.core import serialize
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.dispatcher import Dispatcher
+from numba.core.extending import _Intrinsic
 from numba.core.runtime import rtsys
 
 _POLICY_FILES = [str(Path(__file__).with_name(name)) for name in ("jit.py", "intrinsics.py")]
@@ -81,6 +82,8 @@ def _ingredients(function: Any) -> Iterator[bytes]:
         value = function.__globals__.get(name)
         if isinstance(value, Dispatcher):
             yield from _ingredients(value.py_func)
+        elif isinstance(value, _Intrinsic):
+            yield _file_digest(value._defn.__code__.co_filename)
         elif isinstance(value, np.ndarray | np.generic):
             yield value.tobytes()
         elif isinstance(value, int | float | tuple):
