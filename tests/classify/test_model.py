@@ -9,7 +9,6 @@ from scipy.sparse import csr_array
 
 import semtype
 from semtype.classify import model as model_module
-from semtype.classify.blends import _member_inputs
 from semtype.classify.model import describe_model
 from semtype.features.nearest_events import NearestEvents
 from tests.event_samples import blanks, events_of, listings, synthetic_corpus, synthetic_split
@@ -23,7 +22,7 @@ def fitted(events, preset="default", **settings):
 
 def test_predictions_have_the_stated_columns(model):
     predictions = model.predict(TEST, min_confidence=0.6)
-    first = ["event_id", "type", "confidence", "types", "lat", "lon"]
+    first = ["event_id", "type", "confidence", "types", "suggestion", "lat", "lon"]
     assert predictions.table.column_names == [
         *first,
         *(f"conf_{t}" for t in model.types),
@@ -34,9 +33,19 @@ def test_predictions_have_the_stated_columns(model):
     for row in model.predict(TEST).table.to_pylist():
         chances = {name: row[f"conf_{name}"] for name in model.types}
         assert chances[row["type"]] == row["confidence"] == max(chances.values())
-        assert set(row["types"]) == {name for name, chance in chances.items() if chance > 0.5}
-    for row in predictions.table.to_pylist():
-        assert (row["type"] is None) == (row["confidence"] < 0.6)
+        limits = dict(zip(model.types, model.thresholds, strict=True))
+        passed = {name for name, chance in chances.items() if chance > limits[name]}
+        assert row["types"] == sorted({row["type"], *passed}, key=lambda name: -chances[name])
+
+
+def test_min_confidence_leaves_a_suggestion_or_else_changes_nothing(model):
+    plain, strict = (model.predict(TEST, min_confidence=p).table.to_pylist() for p in (0, 0.5))
+    for was, row in zip(plain, strict, strict=True):
+        if was["confidence"] < 0.5:
+            assert row == was | {"type": None, "types": [], "suggestion": was["type"]}
+        else:
+            assert row == was | {"suggestion": None}
+    assert any(len(row["types"]) > 1 for row in strict)
 
 
 def test_answers_do_not_depend_on_batches_or_company(model, monkeypatch):
@@ -124,7 +133,7 @@ def test_credits_add_up_to_what_the_evidence_did_to_the_blend(model, preset):
     moved = np.zeros((len(TEST), len(model.types)))
     for member, opinion, weights in zip(model.members, opinions, model.blend.weights, strict=True):
         if preset == "default":
-            moved += np.tensordot(weights[:2], _member_inputs(opinion)[:2], 1)
+            moved += np.tensordot(weights[:2], model.blend.member_inputs(opinion)[:2], 1)
         elif member.base.learner == "logistic":
             scores = np.array([opinion.evidence + opinion.intercept, opinion.intercept])
             moved += np.subtract(*1 / (1 + np.exp(-scores))) @ weights
@@ -227,7 +236,7 @@ def reshape(file, name):
             "is damaged",
         ),
         (lambda file: file.pop("learner0/weights"), "is damaged"),
-        (lambda file: reshape(file, "learner0/weights"), "changed its shape"),
+        (lambda file: reshape(file, "learner0/weights"), "is damaged"),
         (lambda file: file.attrs.update(format_version=99), "Upgrade semtype"),
         (lambda file: file.attrs.pop("kind"), "another program"),
     ],

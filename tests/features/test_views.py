@@ -9,8 +9,8 @@ from semtype.features import tfidf
 from semtype.features.context import Circumstances, Photographers
 from semtype.features.credit import share_out
 from semtype.features.memo import derived, remembering
-from semtype.features.scripts import segmented, word_parts
 from semtype.features.weighted_text import TypeNames, WeightedText, WeightedWords
+from semtype.features.word_rules import WordRules
 from tests.brute_force import haversine_km
 from tests.event_samples import events_of, listings
 
@@ -96,12 +96,12 @@ def test_a_large_vocabulary_loses_its_rarest_terms(monkeypatch):
     ],
 )
 def test_unspaced_scripts_are_cut_and_optional_marks_dropped(word, pieces):
-    tokens = segmented(pa.array(["first", word], pa.large_string())).take(np.array([1]))
+    tokens = WordRules().segmented(pa.array(["first", word], pa.large_string())).take(np.array([1]))
     assert tokens.vocabulary.take(tokens.ids).to_pylist() == pieces
 
 
 def test_ngram_sizes_follow_the_script():
-    parts = word_parts(pa.array(["jazz", "音楽", "فن"]))
+    parts = WordRules().ngrams(pa.array(["jazz", "音楽", "فن"]))
     assert [set(row) for row in named(parts.matrix, parts.vocabulary)] == [
         {" jaz", "jazz", "azz "},
         {"音", "楽", "音楽"},

@@ -1,13 +1,12 @@
 """The first level of the stack: a view with a linear learner, and its scores for events."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from semtype.classify.learners import KEYWORD_POWER, KEYWORDS
 from semtype.core.arrays import Array, frozen, kernel_rows
 from semtype.core.errors import InputError
 from semtype.core.tables import Events
@@ -16,6 +15,8 @@ from semtype.features.view import View
 
 DIRECT = "direct"  # no learner: the view's columns are the types, and its values their scores
 _LARGEST = 1e12  # whose squares still add up in float32
+_FEW_WEIGHTS = 1 << 20
+_STEPS_A_UNIT = 256  # rounding to these moves the score of a unit row by about 0.001
 
 
 @dataclass(frozen=True)
@@ -80,14 +81,17 @@ class Scores:
 
 @dataclass(frozen=True, eq=False)
 class FittedLearner:
+    """A base learner with its weights. Its evidence is the `power`-th root of `rows @ weights`."""
+
     base: BaseLearner
     weights: Array  # (columns x types), float32
     intercept: Array
+    power: int = 1
 
     def scores(self, rows: csr_array) -> Scores:
         evidence = rows @ self.weights
-        if self.base.learner == KEYWORDS:
-            evidence **= 1 / KEYWORD_POWER
+        if self.power != 1:
+            evidence **= 1 / self.power
         intercept = np.broadcast_to(self.intercept.astype(np.float32), evidence.shape)
         terms = np.empty(len(evidence), np.int64)
         count_marked(*kernel_rows(rows)[:2], self._weighted, terms)
@@ -95,11 +99,19 @@ class FittedLearner:
 
     def slopes(self, scores: Scores) -> Array | float:
         """The evidence that each unit of `rows @ weights` came to."""
-        if self.base.learner != KEYWORDS:
+        if self.power == 1:
             return 1.0
-        return np.where(scores.evidence > 0, scores.evidence, 1.0).astype(float) ** (
-            1 - KEYWORD_POWER
-        )
+        return np.where(scores.evidence > 0, scores.evidence, 1.0).astype(float) ** (1 - self.power)
+
+    def rounded(self) -> "FittedLearner":
+        """With many weights, the same with each rounded, which makes them compress to a tenth."""
+        if self.weights.size < _FEW_WEIGHTS:
+            return self
+        weights = self.weights * np.float32(_STEPS_A_UNIT)
+        np.rint(weights, out=weights)
+        weights /= _STEPS_A_UNIT
+        weights += 0  # no negative zeros
+        return replace(self, weights=weights)
 
     @cached_property
     def _weighted(self) -> Array:

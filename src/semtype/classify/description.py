@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from semtype.classify.settings import NEAREST_DOCUMENTS
+from semtype.classify.settings import NEAREST_DOCUMENTS, Settings
 
 
 def described(facts: dict[str, Any]) -> list[str]:
-    changes = dict(facts["settings"])
-    preset = changes.pop("preset")
+    settings = Settings(**facts["settings"])
+    preset, changes = settings.preset, settings.changes()
     if "type_map" in changes:
         changes["type_map"] = f"{len(changes['type_map'])} entries"
     counts = sorted(zip(facts["types"], facts["type_counts"], strict=True), key=lambda t: -t[1])
     lines = [f"Model of the {preset} preset, trained on {facts['training_events']:,} events"]
-    lines += [f"  {name} = {value}" for name, value in changes.items()]
+    lines += [f"  {name} = {'none' if value is None else value}" for name, value in changes.items()]
     lines.append(f"  {len(counts)} types: " + ", ".join(f"{t} ({n:,})" for t, n in counts))
     for view in dict.fromkeys(member["view"] for member in facts["members"]):
         columns = sum(member["columns"] for member in facts["members"] if member["view"] == view)

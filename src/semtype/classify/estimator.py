@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
-from numbers import Integral
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import BaseCrossValidator
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from semtype.classify.assess.folds import evaluation_splits
@@ -17,7 +18,7 @@ from semtype.classify.model import Model
 from semtype.classify.settings import Settings
 from semtype.classify.stack import train
 from semtype.classify.training.taxonomy import scored_events, typed_rows, with_types
-from semtype.core.arrays import TEXT, TEXT_LIST, Array, list_array
+from semtype.core.arrays import TEXT, TEXT_LIST, Array, is_list, list_array, offsets_of
 from semtype.core.errors import InputError
 from semtype.core.outputs import PathLike
 from semtype.core.tables import Events
@@ -26,6 +27,7 @@ from semtype.features.labels import label_matrix
 from semtype.features.memo import remembering
 from semtype.features.view import View
 from semtype.formats.events import read_events
+from semtype.text.vocabulary import lookup
 
 
 @dataclass(eq=False, repr=False)
@@ -47,32 +49,49 @@ class EventTypeClassifier(ClassifierMixin, BaseEstimator):
     events_method: str | None = None
     events_k: int | None = None
     events_sigma_km: float | None = None
+    events_radius_km: float | None = None
     events_learner: str | None = None
     documents_method: str | None = None
     documents_k: int | None = None
     documents_sigma_km: float | None = None
+    documents_radius_km: float | None = None
     documents_learner: str | None = None
+    before: Any = None
+    after: Any = None
+    past_only: bool | None = None
+    exclude_own_users: bool | None = None
+    encoder: PathLike | None = None
+    meta_learner: str | None = None
     cost: float | None = None
     folds: int | None = None
+    random_folds: bool | None = None
     group_by: str | None = None
     seed: int | None = None
     min_type_count: int | None = None
     type_map: Mapping[str, str | Sequence[str] | None] | PathLike | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Train on events. `y`, a name, list of names or integer an event, replaces their own."""
+        """Train on events. `y`, a name, list of names, integer or boolean each, replaces theirs."""
         changes = {field.name: getattr(self, field.name) for field in fields(Settings)}
         settings = Settings.of(self.settings, **changes)
         self.model_: Model = train(_labelled(X, y), settings, self.corpus, self.views)
-        classes = np.array(self.model_.types, object)
-        if y is not None and not settings.type_map and pa.types.is_integer(_labels(y).type):
-            classes = classes.astype(np.int64)
+        classes = pa.array(self.model_.types)
+        if y is not None and not settings.type_map and not is_list(kind := _labels(y).type):
+            classes = classes.cast(kind)
+        classes = classes.to_numpy(zero_copy_only=False)
         self._columns = np.argsort(classes)  # as text, 10 comes before 2
         self.classes_ = classes[self._columns]
         return self
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False  # events, a frame or a file, but no matrix of numbers
+        tags.input_tags.string = tags.input_tags.allow_nan = True
+        tags.target_tags.required = False
+        return tags
+
     def predict_proba(self, X: Any) -> Array:
-        """(events x `classes_`). An event may have several types, so rows need not sum to 1."""
+        """(events x `classes_`). Rows sum to 1 if each training event had one type."""
         check_is_fitted(self)
         return self.model_.predict(X).confidences[:, self._columns]
 
@@ -86,8 +105,8 @@ class EventTypeClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         events, _ = scored_events(_labelled(X, y), self.model_.types, self.model_.settings)
         labels, names = label_matrix(events.types)
-        guessed = self.predict(events).astype(str)[:, None] == names.to_numpy(zero_copy_only=False)
-        return float((guessed & labels).any(axis=1).mean())
+        guessed = lookup(self.model_.predict(events).table["type"].combine_chunks(), names)
+        return float((labels[np.arange(len(labels)), guessed] & (guessed >= 0)).mean())
 
     def save(self, path: PathLike) -> None:
         """Write the model, for `load_model` and `semtype predict`."""
@@ -123,15 +142,17 @@ class EventFolds(BaseCrossValidator):
 
 
 def _labels(y: Any) -> pa.Array:
-    """Integers, or else lists of names. None and NaN are unknown."""
+    """Booleans, integers, or else lists of names. None, NaN and NA are unknown."""
     entries = y.to_pylist() if isinstance(y, pa.Array | pa.ChunkedArray) else list(y)
     if len(getattr(y, "shape", ())) < 2:
-        with suppress(TypeError, ValueError):
-            if all(isinstance(one, Integral) for one in entries):
-                return pa.array(map(int, entries), pa.int64())
+        with suppress(TypeError, ValueError, OverflowError):
+            if any(isinstance(one, bool | np.bool_) for one in entries):
+                return pa.array(entries, pa.bool_(), from_pandas=True)
+            if any(isinstance(one, Real) and one == one for one in entries):
+                return pa.array(entries, from_pandas=True).cast(pa.int64())
             lists = [[one] if isinstance(one, str) else one for one in entries]
             return pa.array(lists, TEXT_LIST, from_pandas=True)
-    raise InputError("y must be one column of types' names, lists of names, or integers.")
+    raise InputError("y must be one column of names, lists of names, integers or booleans.")
 
 
 def _labelled(source: Any, y: Any) -> Events:
@@ -141,6 +162,7 @@ def _labelled(source: Any, y: Any) -> Events:
     labels = _labels(y)
     if len(labels) != len(events):
         raise InputError(f"There are {len(events):,} events and {len(labels):,} entries in y.")
-    if pa.types.is_integer(labels.type):
-        labels = list_array(np.arange(len(labels) + 1), labels.cast(TEXT))
+    if not is_list(labels.type):
+        known = labels.is_valid().to_numpy(zero_copy_only=False)
+        labels = list_array(offsets_of(known), labels.drop_null().cast(TEXT))
     return with_types(events, labels)

@@ -46,7 +46,7 @@ def _credit(
                     credit[at] += values[at] * weights[columns[at], column] * gains[row, column]
 
 
-def strongest(credit: Terms, most: int) -> tuple[Array, pa.Array, Array]:
+def top_reasons(credit: Terms, most: int) -> tuple[Array, pa.Array, Array]:
     """For each event the terms that spoke most for its type, as (offsets, names, amounts)."""
     matrix = credit.matrix
     best = np.full((matrix.shape[0], min(most, np.diff(matrix.indptr).max(initial=0))), -1)
@@ -77,7 +77,7 @@ def explanation_columns(
     size = np.abs(list(totals.values())).sum(axis=0)
     size[size == 0] = 1
     shares = {f"share_{view}": pa.array(total / size) for view, total in totals.items()}
-    return shares | {f"why_{v}": list_array(*strongest(c, most)[:2]) for v, c in credits.items()}
+    return shares | {f"why_{v}": list_array(*top_reasons(c, most)[:2]) for v, c in credits.items()}
 
 
 def explanation_rows(
@@ -86,7 +86,7 @@ def explanation_rows(
     """A row a reason: event after event, view after view, the strongest first."""
     rows, tables = [], []
     for view, credit in credits.items():
-        offsets, names, amounts = strongest(credit, most)
+        offsets, names, amounts = top_reasons(credit, most)
         rows.append(row_of_each(offsets))
         columns = {
             "event_id": events.ids.take(rows[-1]),

@@ -1,23 +1,28 @@
 """A trained model: plain arrays that predict, explain and save, without scikit-learn."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields
 from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from semtype.classify.base_learner import FittedLearner, Scores, has_evidence
+from semtype.classify.base_learner import BaseLearner, FittedLearner, Scores, has_evidence
 from semtype.classify.blends import BLENDS, Blend
+from semtype.classify.coverage import check_corpus_for_prediction, search_of
+from semtype.classify.definitions import built, complete, definition_of
 from semtype.classify.description import described
 from semtype.classify.explanation import explanation_columns, explanation_rows, member_credit
 from semtype.classify.model_file import read_model_file, write_model_file
 from semtype.classify.predictions import Predictions, kept_column, prediction_columns
-from semtype.classify.presets import base_learners, check_described, open_corpus
+from semtype.classify.presets import check_described, open_corpus, own_learners
 from semtype.classify.settings import NEAREST_DOCUMENTS, VIEWS, Settings
+from semtype.classify.thresholds import DEFAULT_THRESHOLD, chosen_types
 from semtype.core import progress
 from semtype.core.arrays import TEXT, Array, ranges_by_cost
 from semtype.core.errors import InputError
+from semtype.core.hdf5 import damaged
 from semtype.core.outputs import PathLike
 from semtype.core.tables import Events, Photos
 from semtype.core.threads import ordered_map
@@ -49,6 +54,8 @@ class Model:
     members: list[FittedLearner]
     blend: Blend
     notes: list[str]
+    thresholds: Array | float = DEFAULT_THRESHOLD  # a type above its own is among `types`
+    single_label: bool = False  # whether events have one type each, so that confidences sum to 1
 
     def __repr__(self) -> str:
         return f"<Model: {len(self.types)} types, from {', '.join(self.views)}>"
@@ -67,13 +74,13 @@ class Model:
     ) -> Predictions:
         """Each event's type and every type's probability.
 
-        An event whose best type is under `min_confidence` gets none. `explain` adds each view's
-        share and its strongest reasons; `keep` copies columns of the events.
+        An event whose best type is under `min_confidence` gets only a `suggestion`. `explain` adds
+        each view's share and its strongest reasons; `keep` copies columns of the events.
         """
         batches = self.predict_batches(
             events, explain=explain, min_confidence=min_confidence, keep=keep
         )
-        return Predictions(pa.concat_tables(batch.table for batch in batches), self.types)
+        return Predictions.joined(list(batches))
 
     def predict_batches(
         self,
@@ -87,6 +94,8 @@ class Model:
         if not 0 <= min_confidence <= 1:
             raise InputError(f"min_confidence must lie between 0 and 1, not {min_confidence}.")
 
+        search = search_of(self._bases)
+
         def answer(batch: Events) -> Predictions:
             kept = dict(kept_column(batch, n) for n in ([keep] if isinstance(keep, str) else keep))
             rows, member_scores = self._rows_and_scores(batch)
@@ -94,14 +103,16 @@ class Model:
             places = derived(batch, locate, self.settings.events_method, self.settings.bandwidth_km)
             spoke = {view: has_evidence(of) for view, of in self._by_view(member_scores).items()}
             columns = prediction_columns(
-                batch, self.types, confidences, places, spoke, min_confidence
+                batch, self.types, confidences, self.thresholds, places, spoke, min_confidence
             )
             if explain:
                 reasons = self._reasons(batch, rows, member_scores, confidences.argmax(axis=1))
                 columns |= explanation_columns(*reasons, _REASONS)
             kept.pop("event_id", None)
             columns |= {f"given_{n}" if n in columns else n: column for n, column in kept.items()}
-            return Predictions(pa.table(columns), self.types)
+            return Predictions(
+                pa.table(columns), self.types, search.coverage(batch) if search else None
+            )
 
         return self._in_batches(answer, events)
 
@@ -123,8 +134,15 @@ class Model:
 
     def combine(self, member_scores: list[Scores]) -> Array:
         """(events x types) probabilities from the members' scores."""
-        blended = self.blend.probabilities([member.base for member in self.members], member_scores)
+        blended = self.blend.probabilities(self._bases, member_scores)
+        if self.single_label:
+            blended = np.maximum(blended, np.finfo(np.float64).tiny)
+            blended /= blended.sum(axis=1, keepdims=True)
         return np.where(has_evidence(member_scores)[:, None], blended, self.prior)
+
+    def chosen_types(self, confidences: Array) -> Array:
+        """(events x types), bool: the `types` that these confidences lead to."""
+        return chosen_types(confidences, self.thresholds)
 
     def describe(self) -> list[str]:
         """The model in plain words."""
@@ -138,18 +156,30 @@ class Model:
             groups[f"view{number}"] = dict(member.base.view.get_state())
         write_model_file(path, self._facts(), groups)
 
+    @property
+    def _bases(self) -> list[BaseLearner]:
+        return [member.base for member in self.members]
+
     def _facts(self) -> dict[str, Any]:
         return {
-            "settings": {"preset": self.settings.preset, **self.settings.changes()},
+            "settings": asdict(self.settings),
             "types": self.types,
             "type_counts": self.type_counts.tolist(),
             "training_events": self.training_events,
             "prior": self.prior.tolist(),
+            "thresholds": np.broadcast_to(self.thresholds, len(self.types)).tolist(),
+            "single_label": self.single_label,
+            "blend": type(self.blend).__name__,
             "members": [
                 {
                     "name": member.base.view.name,
                     "view": member.base.group,
                     "learner": member.base.learner,
+                    "definition": definition_of(member.base.view)
+                    if member.base.group in VIEWS
+                    else None,
+                    "prior_weight": member.base.prior_weight,
+                    "power": member.power,
                     "columns": len(member.weights),
                 }
                 for member in self.members
@@ -185,6 +215,7 @@ class Model:
         """Answer on all threads, so that memory holds only a few batches' features."""
         events = read_events(source)
         check_described(events, not set(self.views) <= set(VIEWS))
+        check_corpus_for_prediction(self._bases, events)
         table, photos = events.table.combine_chunks(), events.photos.table.combine_chunks()
         costs = events.offsets + np.arange(len(events) + 1) * max(len(self.types), 20)
 
@@ -202,36 +233,60 @@ class Model:
 
 
 def load_model(
-    path: PathLike, corpus: Corpus | PathLike | None = None, views: Sequence[View] = ()
+    path: PathLike,
+    corpus: Corpus | PathLike | None = None,
+    views: Sequence[View] = (),
+    *,
+    encoder: PathLike | None = None,
 ) -> Model:
-    """Read a saved model. Pass a corpus, and an instance of each own view, if it used them."""
+    """Read a saved model. Pass a corpus, and an instance of each own view, if it used them.
+
+    `encoder` says where to find the model's sentence encoder, if not where it was in training.
+    """
     facts, groups = read_model_file(path)
-    settings = Settings.of(**facts["settings"])
-    bases = {base.view.name: base for base in base_learners(settings, open_corpus(corpus), views)}
+    if corpus is None and any(stored["view"] == NEAREST_DOCUMENTS for stored in facts["members"]):
+        raise InputError(
+            f"The model {path} was trained with a corpus, and needs one to find the tags near "
+            "events. Pass it with --corpus (in Python, corpus=)."
+        )
+    given = {"corpus": open_corpus(corpus)} | ({"encoder": os.fspath(encoder)} if encoder else {})
+    own = {base.group: base.view for base in own_learners(views)}
+    try:
+        settings = complete(Settings, facts["settings"])
+        blend = complete(BLENDS[facts["blend"]], groups["blend"])
+        found = [
+            built(stored["definition"], given) or own.get(stored["name"])
+            for stored in facts["members"]
+        ]
+    except (KeyError, TypeError) as error:
+        raise damaged(path, f"it does not define {error} as its format requires") from error
     members = []
-    for number, stored in enumerate(facts["members"]):
-        if stored["view"] == NEAREST_DOCUMENTS and corpus is None:
-            raise InputError(
-                f"The model {path} was trained with a corpus, and needs one to find the tags near "
-                "events. Pass it with --corpus (in Python, corpus=)."
-            )
-        if stored["name"] not in bases:
+    for number, (stored, view) in enumerate(zip(facts["members"], found, strict=True)):
+        if view is None:
             raise InputError(
                 f"The model {path} uses a view of your own, {stored['name']!r}. "
                 "Load it in Python with load_model(path, views=[...])."
             )
-        base = replace(bases[stored["name"]], learner=stored["learner"])
-        base.view.set_state(groups[f"view{number}"])
-        if len(base.view.column_names()) != stored["columns"]:
+        view.set_state(groups[f"view{number}"])
+        if len(view.column_names()) != stored["columns"]:
             raise InputError(
-                f"The view {stored['name']!r} has {len(base.view.column_names())} columns, "
+                f"The view {stored['name']!r} has {len(view.column_names())} columns, "
                 f"and had {stored['columns']} when {path} was trained."
             )
-        members.append(FittedLearner(base, **groups[f"learner{number}"]))
-    counts, prior = np.array(facts["type_counts"]), np.array(facts["prior"])
-    blend = BLENDS[settings.preset](**groups["blend"])
-    events, notes = facts["training_events"], facts["notes"]
-    return Model(settings, facts["types"], counts, events, prior, members, blend, notes)
+        base = BaseLearner(stored["view"], view, stored["learner"], stored["prior_weight"])
+        members.append(FittedLearner(base, **groups[f"learner{number}"], power=stored["power"]))
+    return Model(
+        settings=settings,
+        types=facts["types"],
+        type_counts=np.array(facts["type_counts"]),
+        training_events=facts["training_events"],
+        prior=np.array(facts["prior"]),
+        members=members,
+        blend=blend,
+        notes=facts["notes"],
+        thresholds=np.array(facts["thresholds"]),
+        single_label=facts["single_label"],
+    )
 
 
 def describe_model(path: PathLike) -> list[str]:

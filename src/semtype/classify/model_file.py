@@ -1,11 +1,13 @@
 """The model file: named groups of arrays and strings. Never a pickle."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from semtype.classify.migration import from_format_1
 from semtype.core.arrays import TEXT, Array, text_array, text_buffers
 from semtype.core.errors import InputError
 from semtype.core.hdf5 import damaged, map_arrays, write_arrays
@@ -13,7 +15,8 @@ from semtype.core.outputs import PathLike
 from semtype.features.view import State
 
 _KIND = "model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_COMPRESSED_BYTES = 1 << 18  # arrays of numbers from this size on
 
 
 def write_model_file(path: PathLike, facts: dict[str, Any], groups: Mapping[str, State]) -> None:
@@ -27,28 +30,33 @@ def write_model_file(path: PathLike, facts: dict[str, Any], groups: Mapping[str,
             form, parts = _plain(name, value)
             contents[group][name] = {"key": key, **form}
             arrays |= {key + ending: part for ending, part in parts.items()}
-    metadata = {"facts": facts, "contents": contents, "layout": _layout(arrays)}
-    write_arrays(path, _KIND, FORMAT_VERSION, arrays, metadata)
+    write_arrays(path, _KIND, FORMAT_VERSION, arrays, {"facts": facts, "contents": contents})
 
 
 def read_model_file(path: PathLike) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
-    """What `write_model_file` stored. Kernels trust it, so any damage is refused here."""
+    """What `write_model_file` stored, in the current format. Kernels trust it, so it is checked."""
     stored = map_arrays(path, _KIND, FORMAT_VERSION)
     stored.verify()
     arrays, metadata = {name: np.array(a) for name, a in stored.arrays.items()}, stored.metadata
-    if metadata.get("layout") != _layout(arrays):  # which the checksums of the bytes do not cover
+    if stored.version == 1 and metadata.get("layout") != _layout(arrays):  # it has no checksum
         raise damaged(path, "an array has changed its shape or type")
-    return metadata["facts"], {
+    groups = {
         group: {name: _restored(arrays, **form) for name, form in state.items()}
         for group, state in metadata["contents"].items()
     }
+    facts = metadata["facts"]
+    return from_format_1(facts, groups) if stored.version == 1 else (facts, groups)
 
 
 def _plain(name: str, value: Any) -> tuple[dict[str, Any], dict[str, Array]]:
     if isinstance(value, pa.Array) and value.type in (TEXT, pa.string()):
         form: dict[str, Any] = {"form": "arrow"}
     elif (value := np.asarray(value)).dtype.kind in "biuf":
-        return {"form": "numbers"}, {"": value}
+        if value.nbytes < _COMPRESSED_BYTES:
+            return {"form": "numbers"}, {"": value}
+        packed = pa.compress(np.ascontiguousarray(value).reshape(-1).view(np.uint8), "zstd")
+        form = {"form": "zstd", "shape": value.shape, "dtype": value.dtype.str}
+        return form, {"": np.frombuffer(packed, np.uint8)}
     elif all(isinstance(item, str) for item in value.flat):
         form, value = {"form": "text", "shape": value.shape}, pa.array(value.ravel().tolist(), TEXT)
     else:
@@ -57,9 +65,14 @@ def _plain(name: str, value: Any) -> tuple[dict[str, Any], dict[str, Array]]:
     return form, {".offsets": offsets - offsets[0], ".bytes": data[offsets[0] : offsets[-1]]}
 
 
-def _restored(arrays: dict[str, Array], key: str, form: str, shape: Any = None) -> Any:
+def _restored(
+    arrays: dict[str, Array], key: str, form: str, shape: Any = None, dtype: Any = None
+) -> Any:
     if form == "numbers":
         return arrays[key]
+    if form == "zstd":
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        return np.frombuffer(pa.decompress(arrays[key], size, "zstd"), dtype).reshape(shape)
     strings = text_array(arrays[f"{key}.offsets"], arrays[f"{key}.bytes"])
     return strings if form == "arrow" else np.array(strings.to_pylist(), str).reshape(shape)
 

@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from semtype.classify.thresholds import chosen_types
 from semtype.core.arrays import TEXT, Array, list_array, list_parts, offsets_of
 from semtype.core.errors import InputError
 from semtype.core.tables import Events
+from semtype.features.event_search import Coverage
 from semtype.geo.locations import Locations
 
 NO_EVIDENCE = "none"
@@ -21,6 +24,12 @@ class Predictions:
 
     table: pa.Table
     types: list[str]
+    coverage: Coverage | None = None  # of the events by the corpus, if the model asks one
+
+    @classmethod
+    def joined(cls, batches: Sequence["Predictions"]) -> "Predictions":
+        coverage = reduce(_added, (batch.coverage for batch in batches))
+        return cls(pa.concat_tables(batch.table for batch in batches), batches[0].types, coverage)
 
     def __len__(self) -> int:
         return self.table.num_rows
@@ -50,11 +59,13 @@ class Tally:
     events: int = 0
     untyped: int = 0
     bare: int = 0
+    coverage: Coverage | None = None
 
     def add(self, batch: Predictions) -> Predictions:
         self.events += len(batch)
         self.untyped += batch.table["type"].null_count
         self.bare += pc.equal(list_parts(batch.table["evidence"])[1], NO_EVIDENCE).true_count
+        self.coverage = _added(self.coverage, batch.coverage)
         return batch
 
     def lines(self) -> list[str]:
@@ -63,13 +74,21 @@ class Tally:
             lines.append(f"  left untyped for too little confidence: {self.untyped:,}")
         if self.bare:
             lines.append(f"  with no usable evidence, so given the prior: {self.bare:,}")
-        return lines
+        return lines + [f"  {line}" for line in (self.coverage.lines() if self.coverage else ())]
+
+
+def _added(first: Coverage | None, second: Coverage | None) -> Coverage | None:
+    if first is None or second is None:
+        return first or second
+    counts = "events", "located", "covered", "own_photos"
+    return first._replace(**{name: getattr(first, name) + getattr(second, name) for name in counts})
 
 
 def prediction_columns(
     events: Events,
     types: Sequence[str],
     confidences: Array,
+    thresholds: Array | float,
     places: Locations,
     evidence: Mapping[str, Array],
     min_confidence: float,
@@ -78,8 +97,9 @@ def prediction_columns(
     names, highest = pa.array(types, TEXT), confidences.max(axis=1)
     doubtful = highest < min_confidence
     ranked = np.argsort(-confidences, axis=1, kind="stable")
-    in_order = np.take_along_axis(confidences, ranked, axis=1)
-    likely = (in_order > 0.5) & (in_order >= min_confidence)
+    published = chosen_types(confidences, thresholds) & ~doubtful[:, None]
+    likely = np.take_along_axis(published, ranked, axis=1)
+    suggestion = names.take(pa.array(ranked[:, 0], mask=~doubtful))
     main_place = pa.array(places.offsets[:-1], mask=np.diff(places.offsets) == 0)
     spoke = np.column_stack([*evidence.values(), ~np.any(list(evidence.values()), axis=0)])
     views = pa.array([*evidence, NO_EVIDENCE], TEXT)
@@ -88,6 +108,7 @@ def prediction_columns(
         "type": names.take(pa.array(ranked[:, 0], mask=doubtful)),
         "confidence": pa.array(highest),
         "types": list_array(offsets_of(likely.sum(axis=1)), names.take(ranked[likely])),
+        **({"suggestion": suggestion} if min_confidence else {}),
         "lat": pa.array(places.lat).take(main_place),
         "lon": pa.array(places.lon).take(main_place),
         **{f"conf_{name}": pa.array(row) for name, row in zip(types, confidences.T, strict=True)},

@@ -1,6 +1,6 @@
 """The base learners of each preset."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from copy import deepcopy
 
 from semtype.classify.base_learner import DIRECT, BaseLearner
@@ -60,7 +60,13 @@ def base_learners(
     A group's first is the one that its settings and `tune` concern.
     """
     bases = _built_in(settings, corpus)
-    taken = {*VIEWS, *(base.view.name for base in bases), "none"}
+    bases += own_learners(views, taken={base.view.name for base in bases})
+    return [base for base in bases if base.group not in settings.without]
+
+
+def own_learners(views: Sequence[View], taken: Collection[str] = ()) -> list[BaseLearner]:
+    """Base learners for copies of the user's views."""
+    bases, taken = [], {*VIEWS, *taken, "none"}
     if not isinstance(views, Sequence) or any(isinstance(view, type) for view in views):
         raise InputError("views must be a list of instances, as in views=[MyView()].")
     for view in views:
@@ -73,7 +79,7 @@ def base_learners(
             raise InputError(f"The learner of {view.name!r} must be one of {', '.join(LEARNERS)}.")
         taken.add(view.name)
         bases.append(BaseLearner(view.name, deepcopy(view), learner, 0.5))
-    return [base for base in bases if base.group not in settings.without]
+    return bases
 
 
 def tags_view(settings: Settings, search: TermView) -> View:
@@ -81,32 +87,56 @@ def tags_view(settings: Settings, search: TermView) -> View:
     return search if settings.preset == "paper" else WeightedNearbyTags(search)
 
 
+def document_search(settings: Settings, corpus: Corpus) -> NearestDocuments:
+    """The one way in which a model asks the corpus."""
+    return NearestDocuments(
+        corpus,
+        settings.documents_k,
+        settings.documents_sigma_km,
+        settings.documents_method,
+        settings.bandwidth_km,
+        radius_km=_radius_km(settings.documents_radius_km, settings.documents_sigma_km),
+        before=settings.before,
+        after=settings.after,
+        past_only=settings.past_only,
+        exclude_own_users=settings.exclude_own_users,
+    )
+
+
+def _radius_km(radius_km: float | None, sigma_km: float | None) -> float | None:
+    """A Gaussian keeps its own cut, at two sigmas."""
+    return radius_km and max(radius_km, 2 * (sigma_km or 0))
+
+
 def _built_in(settings: Settings, corpus: Corpus | None) -> list[BaseLearner]:
     paper = settings.preset == "paper"
     locating = settings.events_method, settings.bandwidth_km
-    events = NearestEvents(settings.events_k, settings.events_sigma_km, *locating)
-    text: View = BagOfWords() if paper else WeightedText()
-    bases = [  # an SVM's margins are several times smaller than log-odds, hence its high weight
-        BaseLearner(
-            WORDS, text, settings.words_learner, 0.7 if settings.words_learner == "bayes" else 5
-        ),
+    events = NearestEvents(
+        settings.events_k,
+        settings.events_sigma_km,
+        *locating,
+        radius_km=_radius_km(settings.events_radius_km, settings.events_sigma_km),
+        merge_crowds=not paper,
+    )
+    text: View = BagOfWords(joined_tags=True) if paper else WeightedText()
+    # An SVM's margins are several times smaller than log-odds, hence its high weight.
+    text_weight = 0.7 if settings.words_learner == "bayes" else 5
+    bases = [
+        BaseLearner(WORDS, text, settings.words_learner, text_weight),
         BaseLearner(NEAREST_EVENTS, events, settings.events_learner, 0.2),
     ]
     if corpus is not None:
-        reach = settings.documents_k, settings.documents_sigma_km
-        search = NearestDocuments(corpus, *reach, settings.documents_method, settings.bandwidth_km)
-        tags = tags_view(settings, search)
+        tags = tags_view(settings, document_search(settings, corpus))
         bases.append(BaseLearner(NEAREST_DOCUMENTS, tags, settings.documents_learner, 0.4))
     if paper:
         return bases
+    same_venue = NearbyOdds(1, 0.03, *locating, name="events-at-30-m", merge_crowds=True)
     return [
         *bases,
         BaseLearner(WORDS, WeightedWords(), "bayes", 0.3),
         BaseLearner(WORDS, WordsPresent(), KEYWORDS, 0.3),
         BaseLearner(WORDS, TypeNames(), DIRECT, 2.0),
-        BaseLearner(
-            NEAREST_EVENTS, NearbyOdds(1, 0.03, *locating, name="events-at-30-m"), DIRECT, 0.3
-        ),
-        BaseLearner(CONTEXT, Circumstances(), "weighted-svm", 0.5),
+        BaseLearner(NEAREST_EVENTS, same_venue, DIRECT, 0.3),
+        BaseLearner(CONTEXT, Circumstances(*locating), "weighted-svm", 0.5),
         BaseLearner(CONTEXT, Photographers(), "bayes", 0.3),
     ]

@@ -11,16 +11,20 @@ from pathlib import Path
 from typing import Any
 
 from semtype.core.errors import InputError
-from semtype.core.outputs import PathLike, replacing
+from semtype.core.outputs import PathLike, output_file
 
 WORDS, NEAREST_EVENTS, NEAREST_DOCUMENTS = "bag-of-words", "nearest-events", "nearest-documents"
 CONTEXT = "context"
 VIEWS = (WORDS, NEAREST_EVENTS, NEAREST_DOCUMENTS, CONTEXT)
 LEARNERS = ("weighted-svm", "svm", "hinge-svm", "logistic", "bayes")
+META_LEARNERS = ("logistic", "svm", "hinge-svm")
 METHODS = ("median", "meanshift-top", "meanshift-all")
 
 _CHOICES = {"preset": ("default", "paper"), "method": METHODS, "learner": LEARNERS}
 _LEAST = {"k": 1, "folds": 2, "seed": 0, "count": 1}
+_MOST = 2**31 - 1
+_OPTIONAL = ("sigma_km", "radius_km", "group_by", "before", "after", "encoder")
+_SWITCHES = ("past_only", "exclude_own_users", "random_folds")
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,8 @@ class Settings:
     """How to train. `Settings.of("paper", events_k=10)` starts from a preset.
 
     `preset` also picks the make-up of the stack. A `sigma_km` that is not None turns its view from
-    the `k` nearest neighbours to the Gaussian weighting.
+    the `k` nearest neighbours to the Gaussian weighting. Of the `k` nearest, those beyond a
+    `radius_km` are no evidence.
     """
 
     preset: str = "default"
@@ -38,13 +43,22 @@ class Settings:
     events_method: str = "meanshift-all"
     events_k: int = 6
     events_sigma_km: float | None = None
+    events_radius_km: float | None = 25.0
     events_learner: str = "weighted-svm"
     documents_method: str = "meanshift-all"
     documents_k: int = 16
     documents_sigma_km: float | None = None
+    documents_radius_km: float | None = 5.0
     documents_learner: str = "weighted-svm"
+    before: str | None = None  # only the corpus's photos with after <= taken < before count
+    after: str | None = None
+    past_only: bool = False  # only those taken before each event
+    exclude_own_users: bool = False  # none by the event's photographers
+    encoder: str | None = None  # a sentence-transformers model, by name or folder
+    meta_learner: str = "logistic"  # of the paper preset's blend
     cost: float = 0.35  # LIBLINEAR's C, for every view's learner
     folds: int = 5
+    random_folds: bool = False  # as the paper dealt them
     group_by: str | None = None  # "venue", "user" or a column, whose values stay in one fold
     seed: int = 0
     min_type_count: int = 1
@@ -53,6 +67,12 @@ class Settings:
     def __post_init__(self) -> None:
         for item in fields(self):
             object.__setattr__(self, item.name, _checked(item.name, getattr(self, item.name)))
+        if self.before and self.after and self.before <= self.after:
+            raise InputError(
+                f"No photo is taken both before {self.before} and after {self.after}. Swap them?"
+            )
+        if self.meta_learner != "logistic" and self.preset != "paper":
+            raise InputError("meta_learner is a setting of the paper preset alone.")
 
     @classmethod
     def of(cls, base: "Settings | PathLike | None" = None, /, **changes: Any) -> "Settings":
@@ -97,8 +117,8 @@ class Settings:
 
     def save(self, path: PathLike) -> None:
         """Write a file that `Settings.of` and `--settings` read."""
-        with replacing(path) as scratch:
-            scratch.write_text(self.to_toml(), "utf-8")
+        with output_file(path) as file:
+            file.write(self.to_toml().encode())
 
     def _changed(self, changes: Mapping[str, Any]) -> "Settings":
         names = [item.name for item in fields(self)]
@@ -117,16 +137,25 @@ class Settings:
 def _checked(name: str, value: Any) -> Any:
     """The value in its plain form, or an error that says what would do."""
     kind = name.rpartition("_")[2]
+    choices = META_LEARNERS if name == "meta_learner" else _CHOICES.get(kind)
     number = isinstance(value, Real) and not isinstance(value, bool)
-    if value is None and name.endswith(("sigma_km", "group_by")):
+    if value is None and name.endswith(_OPTIONAL):
         return None
-    if kind in _CHOICES:
-        if value in _CHOICES[kind]:
+    if choices:
+        if value in choices:
             return str(value)
-        wanted = f"one of {', '.join(_CHOICES[kind])}"
+        wanted = f"one of {', '.join(choices)}"
+    elif name in _SWITCHES:
+        if value in (True, False):
+            return bool(value)
+        wanted = "true or false"
+    elif name in ("before", "after"):
+        from semtype.corpus.filters import checked_time
+
+        return str(checked_time(name, value))
     elif kind in _LEAST:
         if number and isinstance(value, Integral) and int(value) >= _LEAST[kind]:
-            return int(value)
+            return min(int(value), _MOST) if kind == "k" else int(value)  # no corpus has more
         wanted = f"a whole number of at least {_LEAST[kind]}"
     elif kind in ("km", "cost"):
         if number and 0 < value < math.inf:
@@ -143,9 +172,9 @@ def _checked(name: str, value: Any) -> Any:
                 return dict(sorted(targets.items()))
         wanted = "a table from each type to its new name, a list of names, or nothing"
     else:
-        if isinstance(value, str):
-            return value
-        wanted = "the name of a column"
+        if isinstance(value, str | os.PathLike):
+            return os.fspath(value)
+        wanted = "a name or a folder" if name == "encoder" else "the name of a column"
     raise InputError(f"{name} must be {wanted}, not {value!r}.")
 
 
@@ -159,7 +188,9 @@ PRESETS = {
     "paper": Settings(
         preset="paper",
         words_learner="svm",
+        events_radius_km=None,
         events_learner="logistic",
+        documents_radius_km=None,
         documents_learner="hinge-svm",
         cost=1.0,
     ),

@@ -9,10 +9,12 @@ from threadpoolctl import threadpool_limits
 
 from semtype.classify.assess.folds import Split, splits
 from semtype.classify.base_learner import BaseLearner, FittedLearner, Scores
-from semtype.classify.blends import BLENDS, OutOfFold
+from semtype.classify.blends import Blend, OutOfFold, PerTypeBlend, SharedBlend
+from semtype.classify.coverage import require_coverage, search_of
 from semtype.classify.model import Model
 from semtype.classify.presets import base_learners, check_described, open_corpus
 from semtype.classify.settings import NEAREST_DOCUMENTS, NEAREST_EVENTS, VIEWS, WORDS, Settings
+from semtype.classify.thresholds import fit_thresholds
 from semtype.classify.training.taxonomy import training_events
 from semtype.classify.training.training_set import TrainingSet
 from semtype.core import progress
@@ -25,8 +27,8 @@ from semtype.features.view import View
 
 _LACKS = {
     WORDS: "no training event has a title, description or tag",
-    NEAREST_EVENTS: "no two training events have coordinates",
-    NEAREST_DOCUMENTS: "no training event has coordinates near a photo of the corpus",
+    NEAREST_EVENTS: "no two training events have coordinates near each other",
+    NEAREST_DOCUMENTS: "no training event has a photo of the corpus near it that may count",
 }
 
 
@@ -46,12 +48,29 @@ class Stack:
         data = replace(
             self.out_of_fold, scores=[self.out_of_fold.scores[number] for number in kept]
         )
-        settings, types = self.training.settings, self.training.types.to_pylist()
+        training, bases = self.training, [member.base for member in members]
+        settings = training.settings
         with threadpool_limits(1, "blas"):  # whose sums would depend on the number of threads
-            blend = BLENDS[settings.preset].fit([member.base for member in members], data)
-        counts, prior = self.training.labels.sum(axis=0), self.training.targets.mean(axis=0)
-        events = len(self.training.events)
-        return Model(settings, types, counts, events, prior, members, blend, self.notes)
+            blend: Blend = (
+                PerTypeBlend.fit(bases, data, settings.meta_learner)
+                if settings.preset == "paper"
+                else SharedBlend.fit(bases, data)
+            )
+        model = Model(
+            settings=settings,
+            types=training.types.to_pylist(),
+            type_counts=training.labels.sum(axis=0),
+            training_events=len(training.events),
+            prior=training.targets.mean(axis=0),
+            members=members,
+            blend=blend,
+            notes=self.notes,
+            single_label=bool((training.labels.sum(axis=1) == 1).all()),
+        )
+        if model.single_label:
+            return model
+        thresholds = fit_thresholds(model.combine(data.scores), training.labels, data.weights)
+        return replace(model, thresholds=thresholds)
 
 
 def train(
@@ -71,8 +90,15 @@ def fit_stack(
     events: Events, settings: Settings, corpus: Corpus | None, views: Sequence[View]
 ) -> Stack:
     """Fit every base learner that has input. `events` come from `training_events`."""
-    training = TrainingSet.of(events, settings)
-    bases, matrices = usable_learners(events, base_learners(settings, corpus, views))
+    stack = fit_members(TrainingSet.of(events, settings), base_learners(settings, corpus, views))
+    missing = missing_views([member.base for member in stack.members], settings, corpus, views)
+    return replace(stack, notes=stack.notes + missing)
+
+
+def fit_members(training: TrainingSet, wanted: list[BaseLearner]) -> Stack:
+    """Fit those of the base learners that have input, in folds and on the whole training set."""
+    events, settings = training.events, training.settings
+    bases, matrices = usable_learners(events, wanted)
     folds, everything = splits(events, training.repeats, settings), np.arange(len(events))
     jobs = [
         (*pair, split) for pair in zip(bases, matrices, strict=True) for split in [None, *folds]
@@ -82,7 +108,7 @@ def fit_stack(
         base, matrix, split = job
         try:
             if split is None:
-                return training.fit(base, matrix, everything, everything)
+                return training.fit(base, matrix, everything, everything).rounded()
             return training.out_of_fold(base, matrix, split)
         finally:
             advance(matrix.nnz)
@@ -104,7 +130,8 @@ def fit_stack(
     out_of_fold = OutOfFold(
         member_scores, training.targets, taught * training.weights[:, None], prior
     )
-    return Stack(training, members, out_of_fold, missing_views(bases, settings, corpus, views))
+    search = search_of(wanted)
+    return Stack(training, members, out_of_fold, search.coverage(events).lines() if search else [])
 
 
 def usable_learners(
@@ -114,6 +141,8 @@ def usable_learners(
     if not bases:
         raise InputError("No view is left to learn from. Leave out fewer with --without.")
     check_described(events, any(base.group not in VIEWS for base in bases))
+    if search := search_of(bases):
+        require_coverage(search, events)
     with progress.task("Describing events", len(bases)) as advance:
         matrices = []
         for base in bases:
@@ -142,11 +171,3 @@ def missing_views(
 def _joined(member_scores: list[Scores]) -> Scores:
     fields = zip(*((one.evidence, one.intercept, one.terms) for one in member_scores), strict=True)
     return Scores(*map(np.concatenate, fields))
-
-
-# Old names, until assess/ has switched.
-Lesson, usable_parts = TrainingSet, usable_learners
-Stack.lesson = property(lambda self: self.training)  # type: ignore
-TrainingSet.held_out = TrainingSet.out_of_fold  # type: ignore
-FittedLearner.part = property(lambda self: self.base)  # type: ignore
-FittedLearner.opinion = FittedLearner.scores  # type: ignore

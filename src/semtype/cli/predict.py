@@ -28,7 +28,9 @@ def predict(
     ] = False,
     min_confidence: Annotated[
         float,
-        typer.Option(min=0, max=1, metavar="P", help="Leave events that are less sure untyped."),
+        typer.Option(
+            min=0, max=1, metavar="P", help="Give events that are less sure only a suggestion."
+        ),
     ] = 0.0,
     keep: Annotated[
         list[str] | None,

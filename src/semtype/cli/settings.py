@@ -7,6 +7,7 @@ import typer
 
 from semtype.classify.settings import VIEWS, Settings
 from semtype.cli.command import Flags
+from semtype.cli.features import After, Before, ExcludeOwnUsers, PastOnly
 
 
 class TrainingFlags(NamedTuple):
@@ -51,6 +52,16 @@ def _settings(
     folds: Annotated[
         int | None, typer.Option(min=2, metavar="N", help="Folds of cross-validation. Default: 5.")
     ] = None,
+    random_folds: Annotated[
+        bool,
+        typer.Option(
+            "--random-folds", help="Deal folds at random, as the paper did, even splitting repeats."
+        ),
+    ] = False,
+    meta_learner: Annotated[
+        Literal["logistic", "svm", "hinge-svm"] | None,
+        typer.Option(help="The paper preset's meta-level learner. Default: logistic."),
+    ] = None,
     seed: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Deals other folds. Default: 0.")
     ] = None,
@@ -73,6 +84,10 @@ def _settings(
     documents_sigma_km: Annotated[
         float | None, typer.Option(metavar="KM", help="Or weigh nearby photos by this Gaussian.")
     ] = None,
+    before: Before = None,
+    after: After = None,
+    past_only: PastOnly = False,
+    exclude_own_users: ExcludeOwnUsers = False,
 ) -> TrainingFlags:
     if unknown := [view for view in without or () if view not in VIEWS]:
         raise typer.BadParameter(f"--without takes {', '.join(VIEWS)}, not {unknown[0]!r}.")
@@ -90,6 +105,8 @@ def _settings(
         without=without or None,
         group_by=group_by,
         folds=folds,
+        random_folds=random_folds or None,
+        meta_learner=meta_learner,
         seed=seed,
         events_method=method,
         documents_method=method,
@@ -98,6 +115,10 @@ def _settings(
         events_sigma_km=events_sigma_km,
         documents_k=documents_k,
         documents_sigma_km=documents_sigma_km,
+        before=before,
+        after=after,
+        past_only=past_only or None,
+        exclude_own_users=exclude_own_users or None,
     )
     return TrainingFlags(chosen, [settings, type_map])
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from semtype.cli.command import CorpusOption, EventsFile, PhotosOption
+from semtype.cli.command import CorpusOption, PhotosOption
 from semtype.cli.console import say, say_readings
 from semtype.cli.reading import Reading
 from semtype.cli.settings import Training
@@ -13,7 +13,10 @@ from semtype.core.outputs import check_hdf5_output, check_outputs
 
 
 def train(
-    events: EventsFile,
+    events: Annotated[
+        list[Path],
+        typer.Argument(metavar="EVENTS", help="The events. Later files may add or correct labels."),
+    ],
     *,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE.h5", help="The model to write.")
@@ -24,7 +27,7 @@ def train(
     reading: Reading,
 ) -> None:
     """Learn the types of events from their words, places and times."""
-    check_outputs([output], [events, *(photos or ()), corpus, *training.files])
+    check_outputs([output], [*events, *(photos or ()), corpus, *training.files])
     check_hdf5_output(output)
     from semtype.classify import stack
     from semtype.classify.presets import open_corpus

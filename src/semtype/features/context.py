@@ -1,6 +1,8 @@
 """What surrounds an event's text: when and where it was, its size, and who took the photos."""
 
 from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,11 +23,13 @@ _DAY_S, _HOUR_S = 86_400, 3_600
 _WEEKDAYS = ("Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday")
 
 
-def venues(events: Events) -> pa.Array:
-    """Each event's `venue`, else the coordinates of its main location to a metre, else null."""
-    places = derived(events, locate, "meanshift-all", 2.5)
+def venues(
+    events: Events, method: str = "meanshift-all", bandwidth_km: float = 2.5, decimals: int = 5
+) -> pa.Array:
+    """Each event's `venue`, else the coordinates of its main location, else null."""
+    places = derived(events, locate, method, bandwidth_km)
     lat, lon = (
-        pa.array(np.round(values, 5) + 0.0).cast(TEXT) for values in (places.lat, places.lon)
+        pa.array(np.round(values, decimals) + 0.0).cast(TEXT) for values in (places.lat, places.lon)
     )
     spots = joined(lat, " ", lon)
     spots = spots.take(pa.array(places.offsets[:-1], mask=np.diff(places.offsets) == 0))
@@ -62,7 +66,8 @@ def _extents(events: int, rows: Array, values: Array) -> Array:
     return extents
 
 
-def _circumstances(events: Events) -> Terms:
+def _circumstances(events: Events, *parameters: Any) -> Terms:
+    view = Circumstances(*parameters)
     count, event_of = len(events), row_of_each(events.offsets)
     taken = events.photo_values("taken")
     dated = ~np.isnat(taken)
@@ -74,16 +79,19 @@ def _circumstances(events: Events) -> Terms:
     placed = ~np.isnan(lat)
     box = _extents(count, event_of[placed], unit_vectors(lat[placed], lon[placed]))
     spread_m = 1000 * km_of_chord(np.minimum(np.linalg.norm(box, axis=1), 2))
+    span = view.hours_a_period
+    periods = [f"hours {hour}-{hour + span}" for hour in range(0, 24, span)]
+    venue = venues(events, view.method, view.bandwidth_km, view.venue_decimals)
     return Terms.summed(
         [
             _facet(count, rows, seconds // _DAY_S % 7, _WEEKDAYS),
             _facet(count, rows, months, [f"month {month + 1}" for month in range(12)]),
             _facet(count, rows[timed], hours, [f"hour {hour}" for hour in range(24)]),
-            _facet(count, rows[timed], hours // 4, [f"hours {h}-{h + 4}" for h in range(0, 24, 4)]),
-            _size("photos", np.diff(events.offsets), (2, 4, 10, 30, 100)),
-            _size("lasts", _extents(count, rows, seconds) / _HOUR_S, (1, 3, 6, 16, 72), " h"),
-            _size("spans", spread_m, (30, 200, 1000, 10000), " m"),
-            _prefixed("at", Tokens.of(venues(events))),
+            _facet(count, rows[timed], hours // span, periods),
+            _size("photos", np.diff(events.offsets), view.photo_steps),
+            _size("lasts", _extents(count, rows, seconds) / _HOUR_S, view.hour_steps, " h"),
+            _size("spans", spread_m, view.spread_steps_m, " m"),
+            _prefixed("at", Tokens.of(venue)),
         ]
     )
 
@@ -92,20 +100,31 @@ def _photographers(events: Events) -> Terms:
     return _prefixed("by", Tokens.of(events.photo_column("user")).merge_rows(events.offsets))
 
 
+@dataclass(eq=False)
 class Circumstances(TermView):
     """Weekday, month, hour and venue, and an event's photo count, length and spread."""
+
+    method: str = "meanshift-all"
+    bandwidth_km: float = 2.5
+    venue_decimals: int = 5  # of a degree, which is a metre
+    hours_a_period: int = 4
+    photo_steps: tuple[int, ...] = (2, 4, 10, 30, 100)
+    hour_steps: tuple[int, ...] = (1, 3, 6, 16, 72)
+    spread_steps_m: tuple[int, ...] = (30, 200, 1000, 10000)
+    facet_length: float = 0.5
 
     name = "circumstances"
 
     def terms(self, events: Events) -> Terms:
-        return derived(events, _circumstances)
+        return derived(events, _circumstances, *astuple(self))
 
     def transform(self, events: Events) -> csr_array:
         # Not unit rows: an hour says no more for the venue being unknown.
         rows = self.terms(events).over(self._vocabulary)
-        return sparse_rows(rows.indptr, rows.indices, rows.data / 2, rows.shape[1])
+        return sparse_rows(rows.indptr, rows.indices, rows.data * self.facet_length, rows.shape[1])
 
 
+@dataclass(eq=False)
 class Photographers(TermView):
     """Who took an event's photos."""
 

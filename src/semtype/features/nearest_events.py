@@ -11,22 +11,26 @@ from scipy.sparse import csr_array
 from semtype.core.arrays import TEXT, Array, joined, list_array, row_of_each
 from semtype.core.tables import Events
 from semtype.features.credit import share_out
-from semtype.features.labels import label_matrix, log_odds_gain
+from semtype.features.labels import label_matrix
 from semtype.features.locations import locate
 from semtype.features.memo import derived, remembering
 from semtype.features.terms import Terms, unit_rows
 from semtype.features.view import State
 from semtype.geo.locations import Locations
-from semtype.geo.nearby import nearby_events, nearby_labels
+from semtype.geo.nearby import merge_crowds, nearby_events, nearby_labels
+from semtype.linear.bayes import log_odds_gain
 
 _LOCATION_FIELDS = ("offsets", "lat", "lon", "weight", "photos")
+_CELLS_A_SIGMA = 3
 
 
 @dataclass(eq=False)
 class NearestEvents:
     """Types of the `k` nearest known locations or, with `sigma_km`, of all within twice that.
 
-    A column a type, as unit rows. Known events with no type are passed over.
+    A column a type, as unit rows. Known events with no type are passed over, and so are locations
+    beyond `radius_km`. With `merge_crowds`, a Gaussian takes crowded known locations within a third
+    of a sigma as one spot, so that its cost does not grow with the square of a crowd.
     """
 
     k: int = 6
@@ -34,6 +38,8 @@ class NearestEvents:
     method: str = "meanshift-all"
     bandwidth_km: float = 2.5
     name: str = "nearest-events"
+    radius_km: float | None = None
+    merge_crowds: bool = False
 
     uses_labels = True
 
@@ -42,6 +48,8 @@ class NearestEvents:
         labels, self._types = label_matrix(events.types)
         self._rows = np.flatnonzero(labels.any(axis=1) & (np.diff(places.offsets) > 0))
         self._known, self._labels = places.take(self._rows), labels[self._rows]
+        if self.merge_crowds:
+            self._known = self._merged()
         self._ids = events.ids.take(self._rows).cast(TEXT)
         return self
 
@@ -56,6 +64,10 @@ class NearestEvents:
         own[self._rows] = np.arange(len(self._rows))
         return self._features(self._locate(events), own)
 
+    @property
+    def known_locations(self) -> Locations:
+        return self._known
+
     def column_names(self) -> pa.Array:
         return self._types
 
@@ -64,7 +76,7 @@ class NearestEvents:
 
         Those of the same types on one spot are one reason, under the name of the first.
         """
-        known, event = self._known, row_of_each(self._known.offsets)
+        known, event = self._merged(), row_of_each(self._known.offsets)
         packed = np.packbits(self._labels, axis=1)
         kind = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
         spot = np.unique(known.lat + 1j * known.lon, return_inverse=True)[1]
@@ -102,17 +114,26 @@ class NearestEvents:
         return derived(events, locate, self.method, self.bandwidth_km)
 
     def _reach(self) -> dict[str, Any]:
-        return {"k": self.k} if self.sigma_km is None else {"sigma_km": self.sigma_km}
+        size = {"k": self.k} if self.sigma_km is None else {"sigma_km": self.sigma_km}
+        return {**size, "radius_km": self.radius_km}
+
+    def _merged(self) -> Locations:
+        if self.sigma_km is None:
+            return self._known
+        return merge_crowds(self._known, self.sigma_km / _CELLS_A_SIGMA)
 
     def _features(self, places: Locations, own: Array | None) -> csr_array:
         return unit_rows(nearby_labels(places, self._known, self._labels, own, **self._reach()))
 
 
+@dataclass(eq=False)
 class NearbyOdds(NearestEvents):
     """The same neighbours as a gain in each type's log-odds, which grows with their number."""
+
+    smoothing: float = 1.0  # as how many events the types' shares in training count
 
     def _features(self, places: Locations, own: Array | None) -> csr_array:
         with_total = np.column_stack([self._labels, np.ones(len(self._labels), bool)])
         counts = nearby_labels(places, self._known, with_total, own, **self._reach())
         prior = (self._labels.sum(axis=0) + 0.5) / (len(self._labels) + 1)
-        return csr_array(log_odds_gain(counts[:, :-1], counts[:, -1:], prior, smoothing=1))
+        return csr_array(log_odds_gain(counts[:, :-1], counts[:, -1:], prior, self.smoothing))

@@ -12,6 +12,7 @@ from semtype.core.tables import Events
 from semtype.core.threads import map_ranges
 from semtype.features.terms import Terms, count_marked, sparse_rows
 from semtype.features.view import State
+from semtype.text.rarity import idf
 from semtype.text.vocabulary import lookup
 
 # Past this many terms in a block the rarest go, which keeps models small and fits in cache.
@@ -53,7 +54,7 @@ class TfIdfView:
                 too_few = np.partition(counts, -_MOST_TERMS - 1)[-_MOST_TERMS - 1]
             self._vocabularies.append(terms.vocabulary.filter(counts > too_few))
             counts = np.append(counts[counts > too_few], 0)  # the last stands for the unknown
-            self._idf.append(np.log((1 + events) / (1 + counts)).astype(np.float32) + 1)
+            self._idf.append(idf(counts, events).astype(np.float32))
 
     def _rows(self, counted: list[Terms], events: int) -> csr_array:
         blocks, first_column = [], 0
@@ -91,8 +92,8 @@ class TfIdfView:
 
     def get_state(self) -> State:
         state: dict[str, Array | pa.Array] = {}
-        for block, terms, idf in zip(self.lengths, self._vocabularies, self._idf, strict=True):
-            state |= {f"{block}_terms": terms, f"{block}_idf": idf}
+        for block, terms, weights in zip(self.lengths, self._vocabularies, self._idf, strict=True):
+            state |= {f"{block}_terms": terms, f"{block}_idf": weights}
         return state
 
     def set_state(self, state: State) -> None:
@@ -102,14 +103,14 @@ class TfIdfView:
 
 @kernel
 def _weigh(
-    offsets: Array, terms: Array, counts: Array, column_of: Array, idf: Array, length: float,
+    offsets: Array, terms: Array, counts: Array, column_of: Array, idfs: Array, length: float,
     starts: Array, columns: Array, values: Array,
 ) -> None:  # fmt: skip
     for row in range(len(starts)):
         filled, squares = starts[row], 0.0
         for at in range(offsets[row], offsets[row + 1]):
             value = counts[at] if counts[at] <= 1 else np.log(counts[at]) + np.float32(1)
-            value *= idf[terms[at]]
+            value *= idfs[terms[at]]
             squares += value * value
             if column_of[terms[at]] >= 0:
                 columns[filled], values[filled] = column_of[terms[at]], value

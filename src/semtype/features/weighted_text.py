@@ -1,6 +1,6 @@
-"""The default preset's views of text: words, their parts, titles, type names and nearby tags."""
+"""The default preset's views of text: words, their n-grams, titles, type names and nearby tags."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -14,17 +14,17 @@ from semtype.features.bag_of_words import event_words, word_counts
 from semtype.features.credit import share_out
 from semtype.features.labels import label_matrix
 from semtype.features.memo import derived
-from semtype.features.scripts import segmented, word_parts
 from semtype.features.terms import Terms, TermView
 from semtype.features.tfidf import TfIdfView
 from semtype.features.view import State
+from semtype.features.word_rules import WordRules
 from semtype.text.words import words
 
 _STEP_EVENTS = 1024
 
 
-def _segment(counts: Terms) -> Terms:
-    pieces = segmented(counts.vocabulary)
+def _segmented(counts: Terms, rules: WordRules) -> Terms:
+    pieces = rules.segmented(counts.vocabulary)
     return Terms(counts.matrix @ pieces.counts(), pieces.vocabulary)
 
 
@@ -32,39 +32,40 @@ def _segment(counts: Terms) -> Terms:
 class _Words(Terms):
     """Events' words, with the n-grams of each distinct word."""
 
-    parts: Terms
+    ngrams: Terms
 
     def take(self, rows: Array) -> "_Words":
-        return _Words(self.matrix[rows], self.vocabulary, self.parts)
+        return _Words(self.matrix[rows], self.vocabulary, self.ngrams)
 
 
-def _words(events: Events) -> _Words:
-    counts = _segment(derived(events, word_counts))
-    return _Words(counts.matrix, counts.vocabulary, word_parts(counts.vocabulary))
+def _words(events: Events, rules: WordRules) -> _Words:
+    counts = _segmented(word_counts(events, rules.joined_tags), rules)
+    return _Words(counts.matrix, counts.vocabulary, rules.ngrams(counts.vocabulary))
 
 
-def _title_words(events: Events) -> Terms:
-    return _segment(Terms.counted(event_words(events, ("title",))))
+def _title_words(events: Events, rules: WordRules) -> Terms:
+    return _segmented(Terms.counted(event_words(events, ("title",))), rules)
 
 
-def _ngrams(counts: _Words) -> Terms:
-    parts = counts.parts
-
+def _ngram_counts(counts: _Words) -> Terms:
     def expand(start: int, stop: int) -> csr_array:
-        return counts.matrix[start:stop] @ parts.matrix
+        return counts.matrix[start:stop] @ counts.ngrams.matrix
 
     rows = map_ranges(expand, counts.matrix.shape[0], _STEP_EVENTS, "Counting parts of words")
-    return Terms(vstack(rows or [expand(0, 0)], format="csr"), parts.vocabulary)
+    return Terms(vstack(rows or [expand(0, 0)], format="csr"), counts.ngrams.vocabulary)
 
 
+@dataclass(eq=False)
 class WeightedWords(TfIdfView):
     """TF-IDF over whole words."""
 
+    rules: WordRules = field(default_factory=WordRules)
+    lengths: dict[str, float] = field(default_factory=lambda: {"word": 1.0})
+
     name = "words"
-    lengths = {"word": 1.0}  # noqa: RUF012
 
     def blocks(self, events: Events) -> list[Terms]:
-        return [derived(events, _words)]
+        return [derived(events, _words, self.rules)]
 
 
 class WordsPresent(WeightedWords):
@@ -76,44 +77,55 @@ class WordsPresent(WeightedWords):
         return super()._rows(counted, events).sign()
 
 
+@dataclass(eq=False)
 class WeightedText(TfIdfView):
     """TF-IDF over words, their character n-grams, and the words of titles once more."""
 
+    rules: WordRules = field(default_factory=WordRules)
+    lengths: dict[str, float] = field(
+        default_factory=lambda: {"word": 0.55, "ngram": 0.8, "title": 0.3}
+    )
+
     name = "text"
-    lengths = {"word": 0.55, "ngram": 0.8, "title": 0.3}  # noqa: RUF012
 
     def blocks(self, events: Events) -> list[Terms]:
-        counts = derived(events, _words)
+        counts = derived(events, _words, self.rules)
         # The n-grams are not remembered, as they take as much memory as all else together.
-        return [counts, _ngrams(counts), derived(events, _title_words)]
+        return [counts, _ngram_counts(counts), derived(events, _title_words, self.rules)]
 
     def explain(self, events: Events, credit: csr_array) -> Terms:
         """The columns' credit by word: an n-gram's goes to the words that hold it."""
         of_words, of_ngrams, of_titles = self.split(credit)
-        counts = derived(events, _words)
-        parts = counts.parts.over(of_ngrams.vocabulary)
-        passed_on = Terms(share_out(of_ngrams.matrix, counts.matrix, parts), counts.vocabulary)
+        counts = derived(events, _words, self.rules)
+        ngrams = counts.ngrams.over(of_ngrams.vocabulary)
+        passed_on = Terms(share_out(of_ngrams.matrix, counts.matrix, ngrams), counts.vocabulary)
         return Terms.summed([of_words, passed_on, of_titles])
 
 
+@dataclass(eq=False)
 class WeightedNearbyTags(TfIdfView):
     """TF-IDF over the tags that a `NearestDocuments` finds."""
 
-    name = "nearby-tags"
-    lengths = {"tag": 1.0}  # noqa: RUF012
+    search: TermView
+    lengths: dict[str, float] = field(default_factory=lambda: {"tag": 1.0})
 
-    def __init__(self, search: TermView) -> None:
-        self.search = search
+    name = "nearby-tags"
 
     def blocks(self, events: Events) -> list[Terms]:
         return [self.search.terms(events)]
 
 
+@dataclass(eq=False)
 class TypeNames:
     """A column a type, from 0 to 1: how nearly an event's words spell that type's name.
 
+    A word that has over `least_share` of a name's n-grams counts as that share to the `power`.
     It needs no examples, so it helps most where a type has few.
     """
+
+    rules: WordRules = field(default_factory=WordRules)
+    least_share: float = 0.5
+    power: int = 2
 
     name = "type-names"
     uses_labels = False  # it reads which types there are, not which event has which
@@ -123,15 +135,15 @@ class TypeNames:
         return self
 
     def transform(self, events: Events) -> csr_array:
-        counts = derived(events, _words)
-        return ((counts.matrix > 0) @ self._likeness(counts.parts)).minimum(1)
+        counts = derived(events, _words, self.rules)
+        return ((counts.matrix > 0) @ self._similarity(counts.ngrams)).minimum(1)
 
     def column_names(self) -> pa.Array:
         return self._types
 
     def explain(self, events: Events, credit: csr_array) -> Terms:
-        counts = derived(events, _words)
-        shares = share_out(credit, counts.matrix > 0, self._likeness(counts.parts))
+        counts = derived(events, _words, self.rules)
+        shares = share_out(credit, counts.matrix > 0, self._similarity(counts.ngrams))
         return Terms(shares, counts.vocabulary)
 
     def get_state(self) -> State:
@@ -140,13 +152,13 @@ class TypeNames:
     def set_state(self, state: State) -> None:
         self._types = state["types"]
 
-    def _likeness(self, parts: Terms) -> csr_array:
-        """(words x types): the squared share of a name's n-grams that a word has, if over half."""
-        names = _segment(Terms.counted(words(self._types)))
-        wanted = word_parts(names.vocabulary)
-        present = (parts.over(wanted.vocabulary) > 0).astype(np.float32)
+    def _similarity(self, ngrams: Terms) -> csr_array:
+        """(words x types), from each word's n-grams."""
+        names = _segmented(Terms.counted(words(self._types)), self.rules)
+        wanted = self.rules.ngrams(names.vocabulary)
+        present = (ngrams.over(wanted.vocabulary) > 0).astype(np.float32)
         shares = present @ wanted.matrix.T.tocsr()
         shares.data /= wanted.matrix.sum(axis=1)[shares.indices]
-        shares.data = np.where(shares.data > 0.5, shares.data**2, 0)
+        shares.data = np.where(shares.data > self.least_share, shares.data**self.power, 0)
         shares.eliminate_zeros()
         return shares @ names.matrix.T.tocsr()

@@ -1,6 +1,7 @@
 """Equations 5 and 6: the known events near each event. Events on one spot are searched as one."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,13 @@ from semtype.geo.build import build_tree
 from semtype.geo.locations import Locations
 from semtype.geo.nearest import nearest
 from semtype.geo.search import Neighbours, check_neighbourhood, reach, within
-from semtype.geo.sphere import unit_vectors
+from semtype.geo.sphere import EARTH_RADIUS_KM, degrees, unit_vectors
 from semtype.geo.sums import RowSummer
 from semtype.geo.tree import fixed_point
 
 _TIE_KM = 1e-6  # distances this close are equal, as modes are found only to a millimetre
 _NEIGHBOURS_A_CHUNK = 1 << 18
+_CROWD = 4  # more distinct spots than this in a cell are merged
 
 
 def nearby_labels(
@@ -27,24 +29,51 @@ def nearby_labels(
     own: Array | None = None,
     k: int | Sequence[int] | None = None,
     sigma_km: float | None = None,
+    radius_km: float | None = None,
 ) -> Any:
     """For each event, the weighted sum of the `labels` rows of the known events near it.
 
     This is equation 5 with `sigma_km` and equation 6 with `k`, before rows are scaled. `own[i]`
-    is the known event that event `i` is, whose locations are left out, or -1. Given several
-    values of `k`, it searches once and returns a list.
+    is the known event that event `i` is, whose locations are left out, or -1. Locations
+    beyond `radius_km` add nothing. For several values of `k`, it searches once and returns a list.
     """
     rows = sparse.csr_array(np.asarray(labels, np.float64))
-    sums = [m.toarray().astype(np.float64) for m in _sums(events, known, rows, own, k, sigma_km)]
+    found = _sums(events, known, rows, own, k, sigma_km, radius_km)
+    sums = [matrix.toarray().astype(np.float64) for matrix in found]
     return sums if isinstance(k, Iterable) else sums[0]
 
 
 def nearby_events(
-    events: Locations, known: Locations, k: int | None = None, sigma_km: float | None = None
+    events: Locations,
+    known: Locations,
+    k: int | None = None,
+    sigma_km: float | None = None,
+    radius_km: float | None = None,
 ) -> sparse.csr_array:
     """The weight that `nearby_labels` gives each known event (columns) for each event (rows)."""
     each = sparse.eye_array(len(known), format="csr")
-    return _sums(events, known, each, None, k, sigma_km)[0]
+    return _sums(events, known, each, None, k, sigma_km, radius_km)[0]
+
+
+def merge_crowds(known: Locations, cell_km: float) -> Locations:
+    """The locations, with those in each crowded cell of a grid moved to their mean.
+
+    A Gaussian then meets a bounded number of spots, however many events surround one venue.
+    """
+    places, spot, counts = np.unique(
+        known.lat + 1j * known.lon, return_inverse=True, return_counts=True
+    )
+    vectors = unit_vectors(places.real, places.imag)
+    corners = np.floor(vectors * (EARTH_RADIUS_KM / cell_km))
+    _, cell, spots = np.unique(corners, axis=0, return_inverse=True, return_counts=True)
+    cell = cell.ravel()
+    if not (crowded := spots[cell[spot]] > _CROWD).any():
+        return known
+    lat, lon = degrees(np.column_stack([np.bincount(cell, counts * axis) for axis in vectors.T]))
+    lat, lon = lat[cell[spot]], lon[cell[spot]]
+    return replace(
+        known, lat=np.where(crowded, lat, known.lat), lon=np.where(crowded, lon, known.lon)
+    )
 
 
 class _Spots:
@@ -58,15 +87,12 @@ class _Spots:
         sums = sparse.csr_array((known.weight, (spot, event)), (len(places), len(known))) @ rows
         # An event finds its own spot less itself. Taking that off here, before any weighing,
         # leaves exact zeros, where rounding dust would be scaled up into a leaked label.
-        keys = event * len(places) + spot
-        order = np.argsort(keys)
-        self._own_keys = keys[order]
+        self._own_keys, pair = np.unique(event * len(places) + spot, return_inverse=True)
         if leaves_own_out:
-            others = (
-                sums[spot[order]] - sparse.diags_array(known.weight[order]) @ rows[event[order]]
-            )
+            owner, at = np.divmod(self._own_keys, len(places))
+            others = sums[at] - sparse.diags_array(np.bincount(pair, known.weight)) @ rows[owner]
             sums = sparse.vstack([sums, others], format="csr")
-            self.locations = np.concatenate([self.locations, self.locations[spot[order]] - 1])
+            self.locations = np.append(self.locations, self.locations[at] - np.bincount(pair))
         sums.eliminate_zeros()
         self.add = RowSummer(sums.indptr, sums.indices, rows.shape[1], sums.data)
 
@@ -86,6 +112,7 @@ def _sums(
     own: Array | None,
     k: int | Sequence[int] | None,
     sigma_km: float | None,
+    radius_km: float | None,
 ) -> list[sparse.csr_array]:
     ks = check_neighbourhood(k, sigma_km)
     if not len(known.lat) or not len(events.lat):
@@ -95,6 +122,8 @@ def _sums(
     queries, owners = unit_vectors(events.lat, events.lon), own[row_of_each(events.offsets)]
 
     def add(start: int, stop: int, near: Neighbours, shares: Array | None) -> sparse.csr_array:
+        if radius_km is not None:
+            shares = (near.km <= radius_km) * (1.0 if shares is None else shares)
         groups = events.offsets[start : stop + 1]
         weights = events.weight[groups[0] : groups[-1]]
         summed = spots.add(near, weights, groups - groups[0], sigma_km=sigma_km, shares=shares)

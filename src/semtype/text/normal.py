@@ -32,6 +32,7 @@ def _byte_table(other: int) -> Array:
 _TABLE_OF_GAP = {" ": _byte_table(ord(" ")), "": _byte_table(0)}
 _EQUALS_SIGN = frozen(np.arange(256) == ord("="))
 _NOT_ASCII = frozen(np.arange(256) > 127)
+_NOT_ALPHANUMERIC = frozen([b > 127 or not chr(b).isalnum() for b in range(256)])
 
 
 @kernel
@@ -83,6 +84,11 @@ def is_machine_tag(strings: pa.Array) -> Array:
         matches = pc.match_substring_regex(strings.filter(found), _MACHINE_TAG)
         found[found] = matches.to_numpy(zero_copy_only=False)
     return found
+
+
+def may_be_phrase(strings: pa.Array) -> Array:
+    """Which strings have more than ASCII letters and digits, and so may hold several words."""
+    return _having(strings, _NOT_ALPHANUMERIC)
 
 
 def folded(strings: pa.Array, gap: str) -> pa.Array:

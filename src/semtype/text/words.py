@@ -2,11 +2,12 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from semtype.core import progress
 from semtype.core.arrays import Array, is_list, list_parts, offsets_of, text_buffers, unchunked
 from semtype.core.jit import kernel
-from semtype.text.normal import folded, is_machine_tag
+from semtype.text.normal import folded, is_machine_tag, may_be_phrase
 from semtype.text.tokens import Tokens
 from semtype.text.vocabulary import Interner, sorted_ranks
 
@@ -36,6 +37,16 @@ def tags(column: pa.Array | pa.ChunkedArray) -> Tokens:
     """Lists of tags in Flickr's normal form (`New York` is `newyork`), without machine tags."""
     raw = Tokens.of(column)
     return raw.rewrite(folded(raw.vocabulary, ""))
+
+
+def joined_phrases(column: pa.Array | pa.ChunkedArray) -> Tokens:
+    """`tags`, of only those tags that have several words."""
+    offsets, strings = list_parts(column)
+    maybe = may_be_phrase(strings)
+    raw = Tokens.of(strings.filter(maybe)).merge_rows(offsets_of(maybe)[offsets])
+    spaced = folded(raw.vocabulary, " ")
+    several = pc.match_substring(pc.ascii_trim_whitespace(spaced), " ")
+    return raw.rewrite(pc.if_else(several, folded(raw.vocabulary, ""), None))
 
 
 def _pieces(column: pa.Array, interner: Interner) -> tuple[Array, Array]:

@@ -3,12 +3,11 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from semtype.core import progress
 from semtype.core.arrays import Array, is_list, list_parts, row_of_each, unchunked
 from semtype.core.errors import InputError
+from semtype.core.segments import components_by_key
 from semtype.core.tables import PHOTO_COLUMNS, Events
 from semtype.features.bag_of_words import event_words, word_counts
 from semtype.features.context import venues
@@ -78,7 +77,7 @@ def duplicates(events: Events) -> list[Keys]:
 
 
 def _wording(events: Events) -> Array:
-    counts = derived(events, word_counts)
+    counts = word_counts(events)
     is_word = ~pc.utf8_is_numeric(counts.vocabulary).to_numpy(zero_copy_only=False)
     return _sums(counts.matrix.indptr, (hashes(counts.vocabulary) * is_word)[counts.matrix.indices])
 
@@ -105,12 +104,14 @@ def near_duplicates(events: Events) -> list[Keys]:
     return ties
 
 
-def group_keys(events: Events, group_by: str) -> Keys:
+def group_keys(
+    events: Events, group_by: str, method: str = "meanshift-all", bandwidth_km: float = 2.5
+) -> Keys:
     """Each event's venue, users or values of a column, hashed. Unknown ones tie nothing."""
     columns = {name.casefold(): name for name in events.table.column_names}
     name, rows = group_by.casefold(), np.arange(len(events))
     if name == "venue":
-        values = venues(events)
+        values = venues(events, method, bandwidth_km)
     elif name in PHOTO_COLUMNS and events.photos.has(name):
         values, rows = events.photo_column(name), row_of_each(events.offsets)
     elif name in columns:
@@ -127,10 +128,7 @@ def group_keys(events: Events, group_by: str) -> Keys:
 
 def groups_of(count: int, ties: list[Keys]) -> Array:
     """A number for each of `count` events, shared by all that are tied, directly or not."""
-    firsts = []
-    for rows, keys in ties:
-        _, first, group = np.unique(keys, return_index=True, return_inverse=True)
-        firsts.append(rows[first][group])
-    ends = np.concatenate([rows for rows, _ in ties]), np.concatenate(firsts)
-    links = coo_array((np.ones(len(ends[0]), bool), ends), shape=(count, count))
-    return connected_components(links, directed=False)[1]
+    rows = np.concatenate([rows for rows, _ in ties])
+    # A one-word title's opening and its wording hash alike, yet are ties of different kinds.
+    salted = [_scramble(keys.astype(np.uint64)) + np.uint64(n) for n, (_, keys) in enumerate(ties)]
+    return components_by_key(rows, np.concatenate(salted), count)

@@ -9,12 +9,13 @@ from scipy.sparse import csr_array
 
 from semtype.classify.assess.folds import Split
 from semtype.classify.base_learner import DIRECT, BaseLearner, FittedLearner, Scores
-from semtype.classify.learners import Sample, fit_linear
+from semtype.classify.learners import KEYWORD_POWER, KEYWORDS, Sample, fit_linear
 from semtype.classify.settings import Settings
 from semtype.classify.training.duplicates import groups_of, near_duplicates, shared_photos
 from semtype.core.arrays import Array
 from semtype.core.tables import Events
 from semtype.features.labels import label_matrix, main_types
+from semtype.linear.solution import WarmStart
 from semtype.text.vocabulary import lookup
 
 
@@ -44,7 +45,12 @@ class TrainingSet:
         return cls(events, settings, types, labels, targets, weights, repeats)
 
     def fit(
-        self, base: BaseLearner, matrix: csr_array, rows: Array, of_events: Array
+        self,
+        base: BaseLearner,
+        matrix: csr_array,
+        rows: Array,
+        of_events: Array,
+        warm: WarmStart | None = None,
     ) -> FittedLearner:
         """Fit a base learner to `matrix[rows]`, which describe the events `of_events`."""
         if base.learner == DIRECT:
@@ -56,7 +62,9 @@ class TrainingSet:
             filled = np.diff(matrix.indptr)[rows] > 0
             rows, of_events = rows[filled], of_events[filled]
         sample = Sample(matrix, rows, self.targets[of_events], self.weights[of_events])
-        return FittedLearner(base, *fit_linear(base.learner, sample, self.settings.cost))
+        weights, intercept = fit_linear(base.learner, sample, self.settings.cost, warm)
+        power = KEYWORD_POWER if base.learner == KEYWORDS else 1
+        return FittedLearner(base, weights, intercept, power)
 
     def out_of_fold(self, base: BaseLearner, matrix: csr_array, split: Split) -> Scores:
         """The scores of a split's held events, from a fit to its known ones."""

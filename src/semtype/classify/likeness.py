@@ -1,1 +1,0 @@
-from semtype.classify.training.duplicates import *  # noqa: F403

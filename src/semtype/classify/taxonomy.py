@@ -1,1 +1,0 @@
-from semtype.classify.training.taxonomy import *  # noqa: F403
