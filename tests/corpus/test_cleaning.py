@@ -1,10 +1,12 @@
 import os
+import re
+from collections import Counter
 
 import numpy as np
 import pytest
 
 import semtype
-from semtype.corpus import tag_sets
+from semtype.corpus import duplicates
 
 PHOTOS = """photo_id,user,lat,lon,accuracy,tags
 1,ann,48.85,2.35,16,"New York,jazz,JAZZ"
@@ -75,7 +77,23 @@ def test_repeats_match_a_dictionary_even_when_hashes_collide(row_bits):
     users, sets = random.integers(12, size=(2, 500), dtype=np.uint64)
     keys = random.permutation(500).astype(np.uint64)
     first, packed = np.ones(500, bool), np.empty(500, np.uint64)
-    packed = np.sort(packed[: tag_sets._pack(users, sets, 0, 1, np.uint64(row_bits), packed)])
-    tag_sets._mark_repeats(packed, np.uint64(row_bits), users, sets, keys, first)
+    packed = np.sort(packed[: duplicates._pack(users, sets, 0, 1, np.uint64(row_bits), packed)])
+    duplicates._mark_repeats(packed, np.uint64(row_bits), users, sets, keys, keys, first)
     least = {(users[row], sets[row]): row for row in np.argsort(keys)[::-1]}
     assert set(np.flatnonzero(first)) == {*least.values(), *np.flatnonzero(users == 0)}
+
+
+def test_cleaning_matches_sets_in_python(build):
+    random, words = np.random.default_rng(0), ["a", "A", "b", "ab", "x:y=z", "a long tag, this"]
+    users = random.choice(["ann", "bob", None], 2000).tolist()
+    tags = [random.choice(words, size).tolist() for size in random.integers(4, size=1999)]
+    tags.append([f"t{n % 400}" for n in range(900, 0, -1)])
+    corpus = build(*random.random((2, 2000)), tags, user=users)
+    sets = [sorted({re.sub(r"\W", "", t.lower()) for t in row if "=" not in t}) for row in tags]
+    groups = [(users[row] or row, *sets[row]) for row in range(2000)]
+    kept = corpus.photos(range(len(corpus))).to_pydict()
+    rows = list(map(int, kept["photo_id"]))
+    assert kept["tags"] == [sets[row] for row in rows]
+    assert Counter(groups[row] for row in rows) == {g: 1 for g in groups if len(g) > 1}
+    assert corpus.cleaning.dropped["no tags"] == sets.count([])
+    assert corpus.cleaning.duplicates == 2000 - sets.count([]) - len(corpus)

@@ -30,7 +30,8 @@ def index(
 ) -> None:
     """Clean geotagged photos and store them as a corpus to search by place.
 
-    The photos need lat, lon and tags; photo_id, user and accuracy are used where present.
+    The photos need lat, lon and tags; photo_id, user, taken and accuracy are used where present.
+    Name corpora among the inputs to add photos to them or merge them.
     """
     from semtype.corpus.corpus import Corpus
 

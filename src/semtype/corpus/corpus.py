@@ -89,7 +89,8 @@ class Corpus:
         """Clean the photos of `source` (as for `read_photos`), store them at `path` and open it.
 
         Out go photos with no valid coordinates, a geotag accuracy under `min_accuracy` or no tags,
-        and all but one of a user's photos with the same tags. `cleaning` has the counts.
+        and all but one of a user's photos with the same tags. `cleaning` has the counts. A list of
+        sources may hold corpora, or their paths, to add photos to them or merge them.
         """
         from semtype.corpus.indexing import index_photos
 

@@ -14,20 +14,24 @@ from semtype.core.outputs import PathLike
 from semtype.text.vocabulary import hashes
 
 KIND = "corpus"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 UNKNOWN_TIME = np.iinfo(np.int64).min  # NumPy's NaT
 DUPLICATES = "same user and tags as another"
 
 _DTYPES = {
-    "points": np.int32,
-    "nodes": np.int32,
-    "ids/offsets": np.int64,
-    "ids/values": np.uint8,
-    "tags/offsets": np.int64,
-    "tags/values": np.int32,
-    "vocabulary/offsets": np.int64,
-    "vocabulary/values": np.uint8,
+    "points": [np.int32],
+    "nodes": [np.int32],
+    "ids/offsets": [np.int32, np.int64],
+    "ids/values": [np.uint8],
+    "tags/offsets": [np.int64],
+    "tags/values": [np.int32],
+    "vocabulary/offsets": [np.int64],
+    "vocabulary/values": [np.uint8],
+    "users": [np.uint32],
+    "taken": [np.int64],
+    "node_times": [np.int64],
 }
+_OPTIONAL = ({"users"}, {"taken", "node_times"})  # absent if no photo has one, and in format 1
 
 
 @dataclass(frozen=True)
@@ -56,18 +60,22 @@ def map_corpus(path: PathLike) -> Stored:
     """Map a corpus whose arrays fit together. The kernels check each position that they follow."""
     stored = map_arrays(path, KIND, FORMAT_VERSION)
     arrays = stored.arrays
-    if {name: array.dtype for name, array in arrays.items()} != _DTYPES:
+    absent = set().union(*(names for names in _OPTIONAL if not names & arrays.keys()))
+    if arrays.keys() != _DTYPES.keys() - absent or any(
+        array.dtype not in _DTYPES[name] for name, array in arrays.items()
+    ):
         raise damaged(path, "it lacks the arrays of a corpus")
-    photos = len(arrays["points"])
-    if not (
-        arrays["points"].shape[1:] == (3,)
-        and arrays["nodes"].shape[1:] == (8,)
-        and len(arrays["nodes"]) >= 2
-        and arrays["ids/offsets"].shape == arrays["tags/offsets"].shape == (photos + 1,)
-        and all(
-            arrays[f"{name}/offsets"][-1:].tolist() == [len(arrays[f"{name}/values"])]
-            for name in ("ids", "tags", "vocabulary")
-        )
+    photos, nodes = arrays["points"].size // 3, arrays["nodes"].size // 8
+    shapes = {
+        "points": (photos, 3),
+        "nodes": (max(nodes, 2), 8),
+        "node_times": (nodes, 2),
+        **dict.fromkeys(["users", "taken"], (photos,)),
+        **dict.fromkeys(["ids/offsets", "tags/offsets"], (photos + 1,)),
+    }
+    if any(a.shape != shapes.get(name, (a.size,)) for name, a in arrays.items()) or any(
+        arrays[f"{name}/offsets"][-1:].tolist() != [len(arrays[f"{name}/values"])]
+        for name in ("ids", "tags", "vocabulary")
     ):
         raise damaged(path, "its arrays do not fit together")
     return stored

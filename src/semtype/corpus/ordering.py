@@ -1,4 +1,4 @@
-"""Moving ragged rows (tags, ids) into tree order, at the speed of memory."""
+"""Moving columns and ragged rows into tree order, at the speed of memory."""
 
 import numpy as np
 
@@ -12,15 +12,29 @@ _BLOCK_BYTES = 32
 _AHEAD = 96
 
 
-def rows_in_order(offsets: Array, values: Array, order: Array) -> tuple[Array, Array]:
-    """The offsets and values of a ragged array's rows `order`."""
+def values_in_order(values: Array, order: Array) -> Array:
+    """`values[order]`, on all threads."""
+    moved = np.empty(len(order), values.dtype)
+
+    def move(start: int, stop: int) -> None:
+        values.take(order[start:stop], out=moved[start:stop], mode="clip")
+
+    map_ranges(move, len(order), _ROWS_A_CHUNK, "Putting rows in tree order")
+    return moved
+
+
+def rows_in_order(
+    offsets: Array, values: Array, order: Array, stops: Array | None = None
+) -> tuple[Array, Array]:
+    """The offsets and values of a ragged array's rows `order`, which may end early at `stops`."""
     offsets, order = frozen(offsets, np.int64), frozen(order, np.int32)
+    spans = offsets, offsets[1:] if stops is None else frozen(stops)
     new_offsets = np.zeros(len(order) + 1, np.int64)
     lengths = np.empty(len(order), np.int32)
 
     def measure(start: int, stop: int) -> int:
         # Until a row is copied, its new end's place holds its old start.
-        return _measure(offsets, order[start:stop], new_offsets[start + 1 :], lengths[start:stop])
+        return _measure(*spans, order[start:stop], new_offsets[start + 1 :], lengths[start:stop])
 
     sizes = map_ranges(measure, len(order), _ROWS_A_CHUNK, "Measuring rows")
     firsts = np.cumsum([0, *sizes]).tolist()
@@ -37,12 +51,14 @@ def rows_in_order(offsets: Array, values: Array, order: Array) -> tuple[Array, A
 
 
 @kernel
-def _measure(offsets: Array, rows: Array, starts: Array, lengths: Array) -> int:
+def _measure(offsets: Array, stops: Array, rows: Array, starts: Array, lengths: Array) -> int:
     total = 0
     for i in range(len(rows)):
-        prefetch(offsets, element(rows, min(i + _AHEAD, len(rows) - 1)))
+        ahead = element(rows, min(i + _AHEAD, len(rows) - 1))
+        prefetch(offsets, ahead)
+        prefetch(stops, ahead)
         start = element(offsets, element(rows, i))
-        length = element(offsets, element(rows, i) + 1) - start
+        length = element(stops, element(rows, i)) - start
         put(starts, i, start)
         put(lengths, i, length)
         total += length

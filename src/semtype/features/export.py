@@ -12,10 +12,10 @@ from semtype.core import progress
 from semtype.core.arrays import TEXT, Array, joined, list_array, row_of_each, text_bytes
 from semtype.core.errors import InputError
 from semtype.core.memory import Growing, available_bytes
-from semtype.core.outputs import PathLike, replacing
+from semtype.core.outputs import PathLike, is_stream, output_file, replacing
 from semtype.features.extraction import Features
 from semtype.formats.writing import check_table_output, write_table
-from semtype.geo.sums import Rows, stacked
+from semtype.geo.sums import Rows, index_type, stacked
 
 _BYTES_AN_ENTRY = {".h5": 0, ".npz": 16}  # of memory while writing
 _BYTES_AN_ENTRY_OF_TEXT = 120
@@ -34,6 +34,8 @@ def check_features_output(path: PathLike | None, entries: int = 0) -> None:
             check_table_output(path, places=False)
         except InputError as error:
             raise InputError(f"{error} Features may also be .npz, .h5 or .svm.") from error
+    if ending_of(path) in (".npz", ".h5") and is_stream(path):
+        raise InputError(f"Cannot write {ending_of(path)} to the pipe {path}. Name a file.")
     needed = entries * _BYTES_AN_ENTRY.get(ending_of(path), _BYTES_AN_ENTRY_OF_TEXT)
     if needed and needed > available_bytes():
         raise InputError(
@@ -73,19 +75,18 @@ def write_features(
 
 
 def _write_npz(path: PathLike, rows: Rows, names: dict[str, pa.Array]) -> None:
-    index = np.int32 if len(rows.columns) < 2**31 else np.int64
     arrays = {
         "format": np.array(b"csr"),
         "_is_array": np.array(True),
         "shape": np.array([len(strings) for strings in names.values()]),
-        "indptr": rows.offsets.astype(index),
+        "indptr": rows.offsets.astype(index_type(len(rows.columns))),
         "indices": rows.columns,
         "data": rows.values,
         **{name: _padded(name, strings) for name, strings in names.items()},
     }
     with (
-        replacing(path) as scratch,
-        zipfile.ZipFile(scratch, "w", compresslevel=1) as archive,
+        output_file(path) as file,
+        zipfile.ZipFile(file, "w", compresslevel=1) as archive,
         progress.task(f"Writing {Path(path).name}"),
     ):
         for name, array in arrays.items():
@@ -130,5 +131,5 @@ def _write_svm(path: PathLike, rows: Rows, classes: Array | None) -> None:
     pairs = joined(" ", pa.array(rows.columns + 1), ":", pa.array(rows.values))
     entries = pc.binary_join(list_array(rows.offsets, pairs), pa.scalar("", TEXT))
     labels = np.zeros(len(entries), np.int64) if classes is None else classes
-    with replacing(path) as scratch:
-        scratch.write_bytes(text_bytes(joined(pa.array(labels), entries, "\n")))
+    with output_file(path) as file:
+        file.write(text_bytes(joined(pa.array(labels), entries, "\n")))

@@ -1,24 +1,29 @@
-"""Building the KD-tree. Its shape and order follow from the points, never from their order."""
+"""Building the KD-tree.
+
+Rows come in the order of their Morton codes, then of their keys. Two points thus keep their order
+in every tree that holds both, and a tie that goes to the earlier row is settled by content alone.
+"""
 
 import numpy as np
 
 from semtype.core import progress
 from semtype.core.arrays import Array, frozen
-from semtype.core.intrinsics import element, prefetch, swap_blocks
+from semtype.core.intrinsics import copy_block, element, prefetch, put, swap_blocks
 from semtype.core.jit import device, kernel
 from semtype.core.threads import map_ranges, ordered_map
-from semtype.geo.tree import HIGH, LEAF_SIZE, LOW, MAX_DEPTH, START, STOP, Tree
+from semtype.geo.tree import HIGH, LEAF_SIZE, LOW, MAX_DEPTH, START, STOP, Tree, morton_code
 
 _SUBTREE_POINTS = 1 << 18
 _LOWEST, _HIGHEST = -(2**31), 2**31 - 1
+_NO_VALUE = np.iinfo(np.int64).min
 _ROW = 3  # a record is four int32: x, y, z and the input row
 
 
 def build_tree(points: Array, keys: Array, rows: Array | None = None) -> tuple[Tree, Array]:
     """The tree over fixed-point `points` (or some `rows` of them), and the row at each position.
 
-    Each split halves the longest side of a cell. A leaf is ordered by `keys` (uint64), which
-    should be hashes of the points' content, since that order settles ties.
+    Each split is at the highest bit in which a cell's points differ. `keys` (uint64) order the
+    points on one spot, and should be hashes of their content.
     """
     points, keys = frozen(points, np.int32), frozen(keys, np.uint64)
     order = np.arange(len(points), dtype=np.int32) if rows is None else rows.astype(np.int32)
@@ -58,6 +63,21 @@ def build_tree(points: Array, keys: Array, rows: Array | None = None) -> tuple[T
     return Tree(frozen(ordered), frozen(nodes)), order
 
 
+def node_spans(tree: Tree, values: Array) -> Array:
+    """The least and greatest of the points' int64 `values` under each node.
+
+    The lowest int64, NumPy's NaT, is no value.
+    """
+    spans, values = np.zeros((len(tree.nodes), 2), np.int64), frozen(values)
+
+    def measure(start: int, stop: int) -> None:
+        _leaf_spans(tree.nodes[start:stop], values, spans[start:stop])
+
+    map_ranges(measure, len(spans), 1 << 15, "Building the tree")
+    _join_spans(tree.nodes, spans)
+    return spans
+
+
 @kernel
 def _fill(points: Array, rows: Array, records: Array) -> None:
     for i in range(len(rows)):
@@ -93,6 +113,22 @@ def _partition(records: Array, start: int, stop: int, axis: int, cut: int) -> in
     return front // 4
 
 
+@device
+def _next_cut(nodes: Array, node: int) -> tuple[int, int]:
+    """The axis of the highest bit that varies in a box (-1 if none), and the last value without."""
+    axis, below = -1, 0
+    for candidate in range(3):
+        bits = element(nodes, 8 * node + LOW + candidate) ^ element(
+            nodes, 8 * node + HIGH + candidate
+        )
+        bits &= 0xFFFFFFFF
+        for shift in range(5):
+            bits |= bits >> (1 << shift)
+        if bits > below:
+            axis, below = candidate, bits
+    return axis, (element(nodes, 8 * node + HIGH + axis) & ~(below >> 1)) - 1
+
+
 @kernel
 def _split(records: Array, cell: Array, leaf_size: int) -> Array:
     """Split `cell` until its parts hold `leaf_size` points or one spot. Returns their nodes."""
@@ -106,14 +142,9 @@ def _split(records: Array, cell: Array, leaf_size: int) -> Array:
         node = stack[depth]
         start, stop = nodes[node, START], nodes[node, STOP]
         while stop - start > leaf_size:
-            axis, longest = 0, 0
-            for candidate in range(3):
-                side = np.int64(nodes[node, HIGH + candidate]) - nodes[node, LOW + candidate]
-                if side > longest:
-                    axis, longest = candidate, side
-            if longest == 0:
+            axis, cut = _next_cut(nodes, node)
+            if axis < 0:
                 break
-            cut = nodes[node, LOW + axis] + longest // 2
             middle = _partition(records, start, stop, axis, cut)
             if middle in (start, stop):
                 _fit_box(records, start, stop, nodes, node)  # so the next cut must part them
@@ -129,16 +160,44 @@ def _split(records: Array, cell: Array, leaf_size: int) -> Array:
     return nodes[:size]
 
 
+@device
+def _write_sorted(
+    records: Array, first: int, keys: Array, first_key: int, size: int, codes: Array,
+    points: Array, order: Array,
+) -> None:  # fmt: skip
+    """Rank a few records by counting those before each, in a fixed loop that vectorises."""
+    for i in range(LEAF_SIZE):
+        at = 4 * (first + min(i, size - 1))
+        x, y, z = element(records, at), element(records, at + 1), element(records, at + 2)
+        upper = morton_code((x >> 16) + 2**15, (y >> 16) + 2**15, (z >> 16) + 2**15)
+        put(codes, i, upper if i < size else 2**62)
+        put(codes, LEAF_SIZE + i, morton_code(np.int64(x), np.int64(y), np.int64(z)))
+        put(codes, 2 * LEAF_SIZE + i, element(keys, first_key + min(i, size - 1)))
+    taken = 0
+    for i in range(size):
+        upper, lower = element(codes, i), element(codes, LEAF_SIZE + i)
+        key, rank = np.uint64(element(codes, 2 * LEAF_SIZE + i)), 0
+        for j in range(LEAF_SIZE):  # a subtraction of three words, with borrows
+            borrow = np.uint64(element(codes, 2 * LEAF_SIZE + j)) < key
+            borrow = element(codes, LEAF_SIZE + j) - borrow < lower
+            rank += element(codes, j) - borrow < upper
+        while taken >> rank & 1:  # equal records have equal ranks, and each takes the next free
+            rank += 1
+        taken |= 1 << rank
+        copy_block(records, 4 * (first + i), points, 3 * (first + rank), 3)
+        put(order, first + rank, element(records, 4 * (first + i) + _ROW))
+
+
 @kernel
 def _finish_leaves(
     records: Array, keys: Array, nodes: Array, first: int, count: int, points: Array, order: Array
 ) -> None:
-    """Fit each leaf's box, and write out its points and rows in the order of their keys."""
+    """Fit each leaf's box, and write out its points and rows in order."""
     near = np.empty(count, np.uint64)  # the keys of this subtree, beside their records
     for i in range(count):
         prefetch(keys, records[first + min(i + 32, count - 1), _ROW])
         near[i] = keys[records[first + i, _ROW]]
-    stack = np.empty((66, 3), np.int64)
+    stack, codes = np.empty((66, 3), np.int64), np.empty(3 * LEAF_SIZE, np.int64)
     for node in range(1, len(nodes)):
         if nodes[node, STOP] < 0:
             continue
@@ -159,19 +218,9 @@ def _finish_leaves(
                 stack[depth + 1, 0], stack[depth + 1, 1], stack[depth + 1, 2] = front, stop, bit - 1
                 depth += 2
                 continue
-            taken = 0  # equal keys have equal ranks, and each takes the next free place
-            for i in range(start, stop):
-                rank = i - start
-                if bit >= 0:
-                    rank = 0
-                    for j in range(start, stop):
-                        rank += element(near, j) < near[i]
-                    while taken >> rank & 1:
-                        rank += 1
-                    taken |= 1 << rank
-                for axis in range(3):
-                    points[first + start + rank, axis] = records[first + i, axis]
-                order[first + start + rank] = records[first + i, _ROW]
+            for at in range(start, stop, LEAF_SIZE):  # more than once only for equal keys
+                size = min(stop - at, LEAF_SIZE)
+                _write_sorted(records, first + at, near, at, size, codes, points, order)
 
 
 @kernel
@@ -184,3 +233,25 @@ def _join_boxes(nodes: Array) -> None:
                 low, high = LOW + axis, HIGH + axis
                 nodes[node, low] = min(nodes[child, low], nodes[child + 1, low])
                 nodes[node, high] = max(nodes[child, high], nodes[child + 1, high])
+
+
+@kernel
+def _leaf_spans(nodes: Array, values: Array, spans: Array) -> None:
+    for node in range(len(nodes)):
+        least, greatest = 2**63 - 1, _NO_VALUE
+        for row in range(nodes[node, START], nodes[node, STOP]):  # none in an inner node
+            value = element(values, row)
+            least, greatest = (
+                min(least, least if value == _NO_VALUE else value),
+                max(greatest, value),
+            )
+        spans[node, 0], spans[node, 1] = least, greatest
+
+
+@kernel
+def _join_spans(nodes: Array, spans: Array) -> None:
+    for node in range(len(nodes) - 1, 0, -1):
+        child = -nodes[node, STOP]
+        if child > 0:
+            spans[node, 0] = min(spans[child, 0], spans[child + 1, 0])
+            spans[node, 1] = max(spans[child, 1], spans[child + 1, 1])

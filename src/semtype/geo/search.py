@@ -14,7 +14,7 @@ from semtype.core.jit import kernel
 from semtype.core.threads import map_ranges
 from semtype.geo.filters import Filter
 from semtype.geo.sphere import EARTH_RADIUS_KM, check_length, chord_of_km
-from semtype.geo.tree import MAX_POINTS, SCALE, Tree
+from semtype.geo.tree import MAX_POINTS, SCALE, Tree, morton_code
 from semtype.geo.walk import UNFINISHED, find_nearest, find_within, scan_nearest
 
 NO_FILTER = Filter()
@@ -181,13 +181,12 @@ def _spatial_order(queries: Array) -> Array:
 def _interleave(queries: Array, row_bits: int, keys: Array) -> None:
     """Each query's row, under the leading bits of its Morton code."""
     for row in range(len(keys)):
-        code = np.int64(0)
-        for axis in range(3):
-            bits = (np.int64(element(queries, 3 * row + axis)) + 2**31) >> 16
-            bits = (bits | bits << 16) & 0x0000FF0000FF
-            bits = (bits | bits << 8) & 0x00F00F00F00F
-            bits = (bits | bits << 4) & 0x0C30C30C30C3
-            code = code << 1 | (bits | bits << 2) & 0x249249249249
+        x, y, z = (
+            element(queries, 3 * row),
+            element(queries, 3 * row + 1),
+            element(queries, 3 * row + 2),
+        )
+        code = morton_code((x >> 16) + 2**15, (y >> 16) + 2**15, (z >> 16) + 2**15)
         put(keys, row, code << 16 >> row_bits << row_bits | row)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,11 @@ _ENTRIES_AHEAD = 256
 _NEGLIGIBLE = 1e-30  # less might round to zero, which marks a column as not yet seen
 
 
+def index_type(entries: int) -> type[np.signedinteger[Any]]:
+    """The type for offsets into this many entries: int32, which liblinear needs, if it fits."""
+    return np.int32 if entries < 2**31 else np.int64
+
+
 class Rows(NamedTuple):
     """Compressed sparse rows."""
 
@@ -33,10 +38,10 @@ class Rows(NamedTuple):
     values: Array
 
     def matrix(self, width: int) -> "csr_array":
-        """These rows for SciPy, with the int32 indices that liblinear needs where they fit."""
+        """These rows for SciPy."""
         from scipy.sparse import csr_array
 
-        offsets = self.offsets.astype(np.int32) if len(self.columns) < 2**31 else self.offsets
+        offsets = self.offsets.astype(index_type(len(self.columns)), copy=False)
         return csr_array((self.values, self.columns, offsets), shape=(len(offsets) - 1, width))
 
 

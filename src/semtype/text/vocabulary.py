@@ -1,6 +1,7 @@
 """Strings to integer ids, by a hash table over their UTF-8 bytes."""
 
 from itertools import pairwise
+from threading import Lock
 
 import numpy as np
 import pyarrow as pa
@@ -32,7 +33,7 @@ def mixed(values: Array) -> Array:
 
 
 @device
-def _eight_bytes(data: Array, start: int, end: int) -> np.uint64:
+def eight_bytes(data: Array, start: int, end: int) -> np.uint64:
     """Up to eight bytes of `data[start:end]`, little-endian and padded with zeros."""
     count = min(max(end - start, 0), 8)
     if start + 8 <= len(data):
@@ -48,24 +49,29 @@ def hash_span(data: Array, start: int, end: int) -> np.uint64:
     """What `hashes` gives for the string `data[start:end]`."""
     value = mix(np.uint64(end - start + 1))
     for at in range(start, end, 8):
-        value = mix(value ^ _eight_bytes(data, at, end))
+        value = mix(value ^ eight_bytes(data, at, end))
     return value
 
 
 @device
-def _equal(data: Array, start: int, end: int, other: Array, begin: int, stop: int) -> bool:
-    same = end - start == stop - begin
-    for at in range(0, end - start, 8):
-        same = same and _eight_bytes(data, start + at, end) == _eight_bytes(other, begin + at, stop)
-    return same
+def equal_spans(data: Array, start: int, end: int, other: Array, begin: int, stop: int) -> bool:
+    """Whether `data[start:end]` equals `other[begin:stop]`."""
+    if end - start != stop - begin:
+        return False
+    if end - start < 8:
+        return eight_bytes(data, start, end) == eight_bytes(other, begin, stop)
+    difference = load_uint64(data, end - 8) ^ load_uint64(other, stop - 8)
+    for word in range((end - start - 1) >> 3):
+        difference |= load_uint64(data, start + 8 * word) ^ load_uint64(other, begin + 8 * word)
+    return difference == 0
 
 
 @device
 def _key(data: Array, start: int, end: int) -> tuple[np.uint64, np.uint64]:
     if end - start > _INLINE_BYTES:
         return hash_span(data, start, end), _LONG
-    rest = _eight_bytes(data, start + 8, end) << np.uint64(32)
-    return _eight_bytes(data, start, end), rest | np.uint64(end - start + 1) << np.uint64(56)
+    rest = eight_bytes(data, start + 8, end) << np.uint64(32)
+    return eight_bytes(data, start, end), rest | np.uint64(end - start + 1) << np.uint64(56)
 
 
 @kernel
@@ -74,6 +80,8 @@ def _intern(
     size: int, ids: Array,
 ) -> tuple[int, int]:  # fmt: skip
     """Give ids to spans until the table or the text is full. Returns (spans done, new size).
+
+    If `size` is negative, the table is only read, and a span that it lacks gets -1.
 
     A slot is two words: the string's first bytes (or its hash, if long), then three more bytes,
     its length and its id.
@@ -96,13 +104,15 @@ def _intern(
         while entry != 0:
             if (element(slots, slot) == head) & (entry & ~_ID_BITS == tail):
                 known = np.int64(entry & _ID_BITS)
-                if tail != _LONG or _equal(
+                if tail != _LONG or equal_spans(
                     data, start, end, text, offsets[known], offsets[known + 1]
                 ):
                     break
             slot = (slot + 2) & mask
             entry = element(slots, slot + 1)
-        if entry == 0:
+        if entry == 0 and size < 0:
+            entry = _ID_BITS
+        elif entry == 0:
             used = offsets[size]
             if size + 1 == len(offsets) or used + end - start > len(text):
                 return span, size
@@ -119,10 +129,8 @@ def _intern(
 class Interner:
     """Numbers distinct strings in the order first seen, across any number of batches."""
 
-    _size: int
-
     def __init__(self, capacity: int = 1 << 12) -> None:
-        self._allocate(capacity, 16 * capacity)
+        self._table, self._size, self._adding = _empty_table(capacity, 16 * capacity), 0, Lock()
 
     def __len__(self) -> int:
         return self._size
@@ -132,13 +140,28 @@ class Interner:
         offsets, data = text_buffers(strings)
         return self.add_spans(data, offsets[:-1], offsets[1:])
 
+    def add_shared(self, strings: pa.Array) -> Array:
+        """`add` for several threads at once. Only strings not seen before wait their turn.
+
+        A slot that is read while it is being filled fails to match, and is tried again in turn.
+        """
+        offsets, data = text_buffers(strings)
+        ids = np.empty(len(strings), np.int32)
+        _intern(data, offsets[:-1], offsets[1:], *self._table, -1, ids)
+        new = np.flatnonzero(ids < 0)
+        spans = offsets[new], offsets[new + 1]
+        with self._adding:
+            found = self.add_spans(data, *spans)
+        ids[new] = found
+        return ids
+
     def add_spans(self, data: Array, starts: Array, ends: Array) -> Array:
         """The ids of the strings `data[starts[i]:ends[i]]`."""
         data, starts, ends = frozen(data), frozen(starts), frozen(ends)
         ids, done = np.empty(len(starts), np.int32), 0
         while True:
-            table = self._slots, self._offsets, self._text, self._size
-            count, self._size = _intern(data, starts[done:], ends[done:], *table, ids[done:])
+            rest = data, starts[done:], ends[done:]
+            count, self._size = _intern(*rest, *self._table, self._size, ids[done:])
             done += count
             if done == len(starts):
                 return ids
@@ -146,31 +169,32 @@ class Interner:
 
     def strings(self) -> pa.Array:
         """The distinct strings, by id."""
-        offsets = self._offsets[: self._size + 1]
-        return text_array(offsets, self._text[: offsets[-1]])
-
-    def _allocate(self, capacity: int, text_bytes: int) -> None:
-        capacity = 1 << max(capacity - 1, 1).bit_length()
-        self._slots = np.zeros(4 * capacity, np.uint64)  # at most half full
-        self._offsets = np.zeros(capacity + 1, np.int64)
-        self._text = np.empty(text_bytes, np.uint8)
-        self._size = 0
+        _, offsets, text = self._table
+        return text_array(offsets[: self._size + 1], text[: offsets[self._size]])
 
     def _grow(self, next_bytes: int) -> None:
-        known, text_bytes = self.strings(), int(self._offsets[self._size]) + next_bytes
-        if self._size + 1 < len(self._offsets):
-            self._text = np.concatenate([self._text, np.empty(text_bytes, np.uint8)])
-            return
-        growth = 8 if self._size < 1 << 20 else 2
-        self._allocate(growth * self._size, (growth + 1) * text_bytes)
-        self.add(known)
+        """Move to a new table. The old one never changes again, as others may be reading it."""
+        (_, offsets, text), size = self._table, self._size
+        growth = 1 if size + 1 < len(offsets) else 8 if size < 1 << 20 else 2
+        text_bytes = (growth + 1) * (int(offsets[size]) + next_bytes)
+        table = _empty_table(growth * (len(offsets) - 1), text_bytes)
+        known = frozen(text), frozen(offsets[:size]), frozen(offsets[1 : size + 1])
+        _intern(*known, *table, 0, np.empty(size, np.int32))
+        self._table = table
+
+
+def _empty_table(capacity: int, text_bytes: int) -> tuple[Array, Array, Array]:
+    """Slots, which stay at most half full, and the offsets and text of the strings."""
+    capacity = 1 << max(capacity - 1, 1).bit_length()
+    slots, offsets = np.zeros(4 * capacity, np.uint64), np.zeros(capacity + 1, np.int64)
+    return slots, offsets, np.empty(text_bytes, np.uint8)
 
 
 @kernel
 def _keys(offsets: Array, data: Array, hashed: bool, keys: Array) -> None:
     for row in range(len(keys)):
         start, end = offsets[row], offsets[row + 1]
-        keys[row] = hash_span(data, start, end) if hashed else _eight_bytes(data, start, end)
+        keys[row] = hash_span(data, start, end) if hashed else eight_bytes(data, start, end)
 
 
 def hashes(strings: pa.Array) -> Array:
