@@ -7,12 +7,14 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+import pytest
 
 from benchmarks.neighbourhoods import SIGMA_KM, K
 from benchmarks.workload import Workload
 from semtype.core.arrays import offsets_of
+from semtype.corpus.duplicates import first_of_each_set
 from semtype.corpus.ordering import rows_in_order
-from semtype.corpus.tag_sets import first_of_each_set, tidy_tags
+from semtype.corpus.tag_sets import tidy_tags
 from semtype.features.bag_of_words import BagOfWords
 from semtype.features.labels import label_matrix
 from semtype.features.locations import locate
@@ -58,7 +60,28 @@ def _scan_tsv(workload: Workload) -> Call:
 def _tidy_tags(workload: Workload) -> Call:
     offsets, tags = _tags(workload)
     ids = np.random.default_rng(0).permutation(workload.corpus.tag_count).astype(np.int32)
-    return lambda: tidy_tags(offsets.copy(), tags.copy(), ids)  # it works in place
+    photos = {"tag_offsets": offsets, **_owners(workload)}
+    words = workload.corpus.vocabulary
+    return lambda: tidy_tags({**photos, "tags": tags.copy()}, ids, words)  # it works in place
+
+
+def _owners(workload: Workload) -> dict[str, np.ndarray]:
+    """Users with about three photos each, and the photos' keys and times."""
+    users = (_hashes(workload, 0) % np.uint64(len(workload.corpus) // 3 + 1)).astype(np.uint32)
+    return {"users": users, "keys": _hashes(workload, 1), "taken": _hashes(workload, 2).view(int)}
+
+
+def _drop_repeats(workload: Workload) -> Call:
+    photos = _owners(workload)
+    return partial(first_of_each_set, set_hashes=photos["users"].astype(np.uint64), **photos)
+
+
+def _earlier_half(workload: Workload) -> Call:
+    if "taken" not in workload.corpus.arrays:
+        pytest.skip("the corpus has no times")
+    times = workload.corpus.arrays["taken"].view("datetime64[s]")[::7]
+    times = np.sort(times[~np.isnat(times)])
+    return partial(_documents(workload, 200_000, k=K), before=times[len(times) // 2])
 
 
 def _within(workload: Workload) -> Call:
@@ -98,7 +121,7 @@ CASES: dict[str, Callable[[Workload], Call]] = {
     "intern-words": lambda w: partial(encode, w.events.photos.column("tags").flatten()),
     "ngrams": lambda w: partial(ngrams, w.world.words[: w.scaled(200_000)], 2, 5),
     "tidy-tags": _tidy_tags,
-    "drop-repeats": lambda w: partial(first_of_each_set, *(_hashes(w, seed) for seed in range(3))),
+    "drop-repeats": _drop_repeats,
     "build-tree": lambda w: partial(build_tree, w.corpus.tree.points[_shuffle(w)], _hashes(w, 0)),
     "order-rows": lambda w: partial(rows_in_order, *_tags(w), _shuffle(w).astype(np.int32)),
     "k-nearest": lambda w: partial(k_nearest, w.corpus.tree, _queries(w, 200_000), K),
@@ -108,6 +131,8 @@ CASES: dict[str, Callable[[Workload], Call]] = {
     "equation-6": partial(_nearby_labels, k=6),
     "equation-7": partial(_documents, count=2_000, sigma_km=SIGMA_KM),
     "equation-8": partial(_documents, count=200_000, k=K),
+    "equation-8-filtered": _earlier_half,
+    "neighbour-rows": lambda w: partial(w.corpus.neighbour_rows, *w.queries(w.scaled(200_000))),
     "meanshift": lambda w: partial(locate, w.events, "meanshift-all"),
     "median": lambda w: partial(locate, w.events, "median"),
     "tf-idf": lambda w: partial(WeightedText().fit_transform, w.events),

@@ -70,7 +70,7 @@ def tree_rows(workload: Workload) -> Iterator[Row]:
         ours,
         tuned=[tuned],
         usual=[replace(t, name=f"{t.name}, tree alone") for t, _ in data.usual.values()],
-        target=5,
+        target=8,
         agreement="both sides hold the same pairs of point and tags, by checksum",
         traffic_s=workload.bandwidth.seconds(memory=2 * moved),
         details={"tags": data.tags.nnz},
@@ -101,7 +101,7 @@ def knn_rows(workload: Workload) -> Iterator[Row]:
     ours, found = measure("semtype", lambda: corpus.nearest_documents(lat, lon, k=K), runs=5)
 
     expected_km = peers.km(data.tuned.query(queries, K, workers=threads)[0])
-    error_km = np.abs(corpus.neighbours(lat, lon, k=K).distance_km - expected_km).max()
+    error_km = np.abs(corpus.neighbour_rows(lat, lon, k=K).km - expected_km.ravel()).max()
     require(error_km < EDGE_KM, f"neighbours' distances are off by {error_km} km")
     tied = tied_at_k(data.tuned, queries, K)
     check = partial(same_rows, found, open_rows=tied, neighbours=K)
@@ -127,7 +127,7 @@ def knn_rows(workload: Workload) -> Iterator[Row]:
         ours,
         tuned=[tuned],
         usual=usual,
-        target=3,
+        target=6,
         agreement=f"all distances within {1e6 * error_km:.0f} mm; equal rows for the "
         f"{(~tied).sum():,} points with no tie at the k-th distance",
         traffic_s=_query_traffic_s(workload, K * len(lat), found),
@@ -163,7 +163,7 @@ def gaussian_rows(workload: Workload) -> Iterator[Row]:
         ours,
         tuned=[tuned],
         usual=usual,
-        target=4,
+        target=12,
         agreement=f"equal rows for the {(~edge).sum():,} points with no photo right at the cut",
         traffic_s=_query_traffic_s(workload, counts.sum(), found),
         details={"mean neighbours": round(counts.mean()), "median": round(np.median(counts))},

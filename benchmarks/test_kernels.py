@@ -1,13 +1,8 @@
-"""pytest benchmarks [--photos N] [-k NAME] [--benchmark-autosave] [--benchmark-compare]"""
-
-import pytest
-
-from benchmarks.kernels import CASES
+"""pytest benchmarks [--photos N | --corpus FILE] [-k NAME] [--benchmark-compare]"""
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_kernel(benchmark, workload, name):
-    call = CASES[name](workload)
+def test_kernel(benchmark, workload, case):
+    call = case(workload)
     call()  # compiles, and maps the pages that it reads
     benchmark.extra_info["photos"] = workload.photos
     benchmark(call)

@@ -130,8 +130,8 @@ def test_a_radius_bounds_the_evidence_and_the_coverage(build):
 def test_several_sizes_equal_one_at_a_time(build, photos):
     corpus, events = index(build, photos), events_of(photos)
     for name, values in {"k": [7, 1, 900], "sigma_km": [0.1, 0.4, 0.02]}.items():
-        together = semtype.NearestDocuments(corpus).terms_for(events, **{name: values})
-        for value, terms in zip(values, together, strict=True):
-            alone = semtype.NearestDocuments(corpus, **{name: value}).terms(events)
-            assert terms.vocabulary == alone.vocabulary
-            assert terms.matrix.toarray() == pytest.approx(alone.matrix.toarray(), abs=1e-6)
+        together = semtype.NearestDocuments(corpus).matrices_for(events, **{name: values})
+        for value, rows in zip(values, together, strict=True):
+            alone = semtype.NearestDocuments(corpus, **{name: value}).transform(events)
+            assert alone.nnz > 0
+            assert rows.toarray() == pytest.approx(alone.toarray(), abs=1e-6)

@@ -4,7 +4,7 @@ Ids cannot settle it alone: files lack them, number their rows, or share an id b
 cleaning may have kept a photo's duplicate in its place.
 """
 
-from functools import reduce
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -62,7 +62,7 @@ class _Described(NamedTuple):
         """Which of these pairs of event and photo know all the fields, and a hash of each."""
         known = np.flatnonzero(np.all([self.fields[name][photos] != 0 for name in names], axis=0))
         values = [self.fields[name][photos[known]] for name in names]
-        return known, reduce(lambda key, value: mixed(key + value), values, _salt(events[known]))
+        return known, _chained(_salt(events[known]), values)
 
 
 class OwnPhotos:
@@ -81,7 +81,7 @@ class OwnPhotos:
         untagged = untagged[self._photos.keys(_KEYS[-1], self._event_of[untagged], untagged)[0]]
         marked = {"id": everyone, "tags": everyone, "place": untagged}
         keys = [self._photos.keys((n,), self._event_of[at], at)[1] for n, at in marked.items()]
-        self._marked_fields = tuple(len(each) > 0 for each in keys)
+        self._marked_fields = len(keys[0]) > 0, len(keys[1]) > 0, len(keys[2]) > 0
         marks = np.zeros(64 << sum(map(len, keys)).bit_length(), bool)
         for each in keys:
             marks[(each & np.uint64(len(marks) - 1)).view(np.int64)] = True
@@ -93,9 +93,12 @@ class OwnPhotos:
         if not any(self._marked_fields):
             return own
         events, arrays = np.repeat(events, np.diff(near.offsets)), self._corpus.arrays
-        stored = [
-            arrays[f"{name}/{part}"] for name in ("ids", "tags") for part in ("offsets", "values")
-        ]
+        stored = (
+            arrays["ids/offsets"],
+            arrays["ids/values"],
+            arrays["tags/offsets"],
+            arrays["tags/values"],
+        )
 
         def recognise(start: int, stop: int) -> None:
             rows, theirs = frozen(near.rows[start:stop]), events[start:stop]
@@ -174,6 +177,12 @@ class OwnPhotos:
         return np.sum(list(votes.values()), axis=0) > 0
 
 
+def _chained(hashed: Array, fields: Iterable[Array]) -> Array:
+    for field in fields:
+        hashed = mixed(hashed + field)
+    return hashed
+
+
 def _salt(events: Array) -> Array:
     return events.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
 
@@ -188,10 +197,9 @@ def _described(
 ) -> _Described:
     running = np.zeros(len(tags) + 1, np.uint64)
     np.cumsum(mixed(tags.astype(np.uint64) + np.uint64(1)), out=running[1:])
-    place = reduce(lambda key, axis: mixed(key + axis), points.T.astype(np.uint64), np.uint64(0))
     fields = {
         "id": ids,
-        "place": place,
+        "place": _chained(np.zeros(len(ids), np.uint64), points.T.astype(np.uint64)),
         "tags": np.diff(running[tag_offsets]),
         "user": users.astype(np.uint64),
         "time": (times ^ UNKNOWN_TIME).view(np.uint64),
@@ -236,7 +244,7 @@ def _nested(first: _Described, first_rows: Array, second: _Described, second_row
         offsets, positions = take_rows(photos.tag_offsets, rows)
         sizes.append(np.diff(offsets))
         pairs.append(row_of_each(offsets) << 32 | photos.tags[positions])
-    shared = np.intersect1d(*pairs, assume_unique=True) >> 32
+    shared = np.intersect1d(pairs[0], pairs[1], assume_unique=True) >> 32
     return np.bincount(shared, minlength=len(first_rows)) == np.minimum(*sizes)
 
 
@@ -261,7 +269,7 @@ def _screen(
             return False
         id_hash = tag_set = place = hit = np.uint64(0)
         if by_id and start < stop:
-            id_hash = hash_span(id_bytes, np.int64(start), np.int64(stop))
+            id_hash = hash_span(id_bytes, start, stop)
         for at in range(first, last if by_tags else first):
             tag_set += mix(np.uint64(element(tags, at) + 1))
         for axis in range(3 * by_place):

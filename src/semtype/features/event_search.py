@@ -1,7 +1,7 @@
 """The corpus as events may see it: never their own photos, and by choice not others either."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,10 +53,8 @@ class Coverage(NamedTuple):
 
 def search_events(corpus: Corpus, events: Events, places: Locations, limits: Limits) -> Search:
     """A search with a row for each event, from its `places`."""
-    before, after = (
-        None if time is None else checked_time(name, time)
-        for name, time in (("before", limits.before), ("after", limits.after))
-    )
+    before: Any = None if limits.before is None else checked_time("before", limits.before)
+    after = None if limits.after is None else checked_time("after", limits.after)
     if limits.past_only:
         starts = start_times(events)[row_of_each(places.offsets)]
         before = starts if before is None else np.minimum(starts, before)

@@ -82,16 +82,15 @@ class NearestDocuments(TermView):
     def terms(self, events: Events) -> Terms:
         return self._found(events).terms
 
-    def terms_for(
+    def matrices_for(
         self,
         events: Events,
         *,
         k: Sequence[int] | None = None,
         sigma_km: Sequence[float] | None = None,
-    ) -> list[Terms]:
-        """`terms` for each of several values of `k` or of `sigma_km`, from one search."""
-        matrices = _search(events, *self._where()).matrices(k, sigma_km)
-        return [named_tags(self.corpus, matrix) for matrix in matrices]
+    ) -> list[csr_array]:
+        """Rows over the corpus's whole vocabulary for each `k` or `sigma_km`, from one search."""
+        return _search(events, *self._where()).matrices(k, sigma_km)
 
     def coverage(self, events: Events) -> Coverage:
         """How many of the events the corpus covers, and how many own photos are left out."""

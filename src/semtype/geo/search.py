@@ -12,7 +12,7 @@ from semtype.core.errors import DamagedError, InputError
 from semtype.core.intrinsics import element, put
 from semtype.core.jit import kernel
 from semtype.core.threads import map_ranges
-from semtype.geo.filters import Filter
+from semtype.geo.filters import Candidates, Filter
 from semtype.geo.sphere import EARTH_RADIUS_KM, check_length, chord_of_km
 from semtype.geo.tree import MAX_POINTS, SCALE, Tree, morton_code
 from semtype.geo.walk import UNFINISHED, find_nearest, find_within, scan_nearest
@@ -109,7 +109,7 @@ def k_nearest(
 
             def search(start: int, stop: int, few: Array = few, condition: int = condition) -> None:
                 some = frozen(few[start:stop])
-                theirs = map(frozen, only.take(some).candidates()[condition])
+                theirs = Candidates(*map(frozen, only.take(some).candidates()[condition]))
                 scan_nearest(
                     tree.points, *only[:2], *theirs, queries, some, *wanted, counts, rows, km
                 )
