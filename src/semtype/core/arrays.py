@@ -51,6 +51,11 @@ def take_rows(offsets: Array, rows: Array) -> tuple[Array, Array]:
     return taken, np.repeat(starts - taken[:-1], lengths) + np.arange(taken[-1])
 
 
+def index_type(entries: int) -> type[np.signedinteger[Any]]:
+    """The type for offsets into this many entries: int32, which liblinear needs, if it fits."""
+    return np.int32 if entries < 2**31 else np.int64
+
+
 def kernel_rows(matrix: "csr_array") -> tuple[Array, Array, Array]:
     """A matrix as the (offsets, columns, values) that kernels take."""
     offsets, columns = frozen(matrix.indptr, np.int64), frozen(matrix.indices, np.int32)
