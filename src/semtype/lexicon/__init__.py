@@ -1,1 +1,6 @@
-"""The built-in types and their words, and the words of everyday subjects."""
+"""Words of events and of everyday subjects in many languages, and how to find them in text."""
+
+from semtype.lexicon.lexicon import Lexicon, TypeSource, load_lexicon
+from semtype.lexicon.matching import Matches
+
+__all__ = ["Lexicon", "Matches", "TypeSource", "load_lexicon"]
