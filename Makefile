@@ -1,4 +1,5 @@
 PYTHON ?= python3
+TORCH ?= torch==2.13.0
 BIN := .venv/bin
 # The installer's output is shown only if it fails.
 install = $(BIN)/python -m pip install --editable '.[$(1)]' >.venv/install.log 2>&1 \
@@ -13,9 +14,9 @@ test: .venv/dev.stamp
 	$(BIN)/pytest
 
 # In an environment of its own, since PyTorch is large and nothing else may need it.
-test-encoder: .venv/dev.stamp
-	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/encoder
-	$(BIN)/uv pip install --quiet --python .venv/encoder --editable '.[encoder]' pytest hypothesis
+test-encoder:
+	$(PYTHON) -m venv .venv/encoder
+	.venv/encoder/bin/pip install --quiet --no-compile --editable '.[encoder]' $(TORCH) pytest hypothesis
 	.venv/encoder/bin/pytest tests/encoder
 
 lint: .venv/dev.stamp
