@@ -25,6 +25,20 @@ class Delivery:
         typer.Option(metavar="FILE", help="Type the events with a model from `semtype train`."),
     ] = None
     corpus: CorpusOption = None
+    types: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAMES|FILE",
+            help="Types in place of the built-in ones: names (Music,Sports) or a TOML file.",
+        ),
+    ] = None
+    encoder: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Also judge and type by this sentence-transformers model: a hub name or a folder.",
+        ),
+    ] = None
     summary: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write a table with a row an event.")
     ] = None

@@ -200,6 +200,7 @@ def weigh_rows(
     """Each row's greatest strength in each column, and STOP or NOISE if it holds nothing else.
 
     A word of events counts for little in the name of a place: Festival Hall, rue du Carnaval.
+    `shares` are lowered to say so.
     """
     for row in range(len(row_roles)):
         stop, in_name, links, seen, content = row_offsets[row + 1], False, 0, STOP, False
@@ -218,6 +219,8 @@ def weigh_rows(
                     if named and column < event_columns:
                         value *= _IN_A_NAME
                     strengths[row, column] = max(strengths[row, column], value)
+                if named:
+                    shares[at] *= _IN_A_NAME
             if role & STOP and links < 2:
                 links += 1
             else:

@@ -47,7 +47,7 @@ class Lexicon:
         senses, usual = self.senses, _usual_shares(self.senses.languages)
         found = senses.forms.find(strings)[1]
         count = len(senses.forms.strings)
-        uses = np.sqrt(sums(found, None, count))  # one habitual tag is not a language
+        uses = np.sqrt(sums(found[found >= 0], None, count))  # a habitual tag is no language
         is_own = usual > 1
         seen = senses.reading_listed & (uses[senses.reading_form] > 0)
         seen &= ~is_own[senses.reading_language]

@@ -42,6 +42,8 @@ class Matches:
     place: Array
     noise: Array  # nothing but camera terms, group tags, links, numbers and stop words
     stop: Array  # nothing but stop words
+    forms: "csr_array"  # strings by the lexicon's forms: how far each counts, from 0 to 1
+    form_strengths: "csr_array"  # forms by types and OTHER_COLUMNS
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,13 +109,19 @@ class Matcher:
 
     def match(self, strings: pa.Array) -> Matches:
         """What each string says. Pass each distinct string once."""
+        from scipy.sparse import csr_array
+
         types = self.strengths.shape[1] - len(OTHER_COLUMNS)
         strengths = np.zeros((len(strings), self.strengths.shape[1]), np.float32)
         roles = np.empty(len(strings), np.uint8)
+        offsets, read, shares = self.forms.find(strings)
         kernels.weigh_rows(
-            *self.forms.find(strings), frozen(self.roles), *kernel_rows(self.strengths),
-            types + 1, strengths, roles,
+            offsets, read, shares, frozen(self.roles), *kernel_rows(self.strengths), types + 1,
+            strengths, roles,
         )  # fmt: skip
+        known = read >= 0
+        parts = shares[known], read[known], offsets_of(known)[offsets]
+        forms = csr_array(parts, shape=(len(strings), len(self.roles)))
         return Matches(
             types=strengths[:, :types],
             event=strengths[:, : types + 1].max(axis=1),
@@ -121,4 +129,6 @@ class Matcher:
             place=strengths[:, types + 2],
             noise=roles == kernels.NOISE,
             stop=roles == kernels.STOP,
+            forms=forms,
+            form_strengths=self.strengths,
         )
