@@ -23,8 +23,10 @@ def screenshot(report: Path, chromium: str) -> Image.Image:
         page = browser.new_page(viewport={"width": 1360, "height": 800}, offline=True)
         page.route(lambda url: url != report.as_uri(), lambda route: route.abort())
         page.goto(report.as_uri())
-        geotags = page.evaluate("data.geotags.points")
-        page.locator("tr.event").nth(max(range(1, 4), key=geotags.__getitem__)).click()
+        page.wait_for_selector("tr.event")
+        geotags = page.evaluate("view.rows.slice(0, 4).map(({ row }) => data.geotags.points[row])")
+        page.locator("tr.event").nth(geotags.index(max(geotags))).click()
+        page.click("#fit")  # the whole city says more than one event's few streets
         page.locator("#list .scroll").evaluate("list => list.scrollTop = 0")
         page.mouse.move(0, 0)
         page.evaluate("document.activeElement.blur()")

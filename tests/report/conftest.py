@@ -1,27 +1,22 @@
-"""Reports opened in headless Chromium, which has neither WebGL nor a network."""
+"""One headless Chromium for all the reports' tests. It can reach only this machine."""
 
 import shutil
 
 import pytest
 
-FLAGS = ["--disable-3d-apis", "--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND"]
+from tests.report.sample import write_sample
 
-_FIND_COLOUR = """async ([red, green, blue]) => {
-    await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
-    const canvas = document.querySelector("#map canvas");
-    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-    const found = [];
-    for (let at = 0; at < data.length; at += 4) {
-        const off = [red, green, blue].map((value, n) => Math.abs(data[at + n] - value));
-        if (Math.max(...off) < 4 && data[at + 3] > 150) found.push(at / 4);
-    }
-    return found.map((pixel) => [pixel % canvas.width, Math.floor(pixel / canvas.width)]);
+FLAGS = [
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--enable-unsafe-swiftshader",  # WebGL without a graphics card
+]
+WITHOUT_WEBGL = """{
+    const getContext = HTMLCanvasElement.prototype.getContext;
+    HTMLCanvasElement.prototype.getContext = function (kind, ...more) {
+        return kind.includes("webgl") ? null : getContext.call(this, kind, ...more);
+    };
 }"""
-
-
-def pixels(page, colour):
-    """Where on the map a colour is drawn, as (left, top) pairs."""
-    return page.evaluate(_FIND_COLOUR, list(bytes.fromhex(colour)))
 
 
 @pytest.fixture(scope="package")
@@ -30,6 +25,7 @@ def browser():
     names = ("chromium", "chromium-browser", "google-chrome")
     if not (program := next(filter(None, map(shutil.which, names)), None)):
         pytest.skip("no Chromium on the PATH, so the reports were not opened")
+    playwright.expect.set_options(timeout=20_000)  # for a busy machine; a pass does not wait
     with playwright.sync_playwright() as driver:
         yield (launched := driver.chromium.launch(executable_path=program, args=FLAGS))
         launched.close()
@@ -37,26 +33,37 @@ def browser():
 
 @pytest.fixture
 def show(browser):
-    """Open a file. Every request that it makes is noted in `page.asked` and goes no further.
+    """Open a file, without WebGL unless asked. A width under 500 makes it a touch screen.
 
-    The test fails if the page throws an error or breaks its own security policy.
+    Every request is noted in `page.asked`, and only those to `server` go any further. The test
+    fails if the page throws an error or breaks its own security policy.
     """
     pages, errors = [], []
 
-    def open_page(path, width=1300, tile=None):
-        size = {"width": width, "height": 850}
-        page = browser.new_page(viewport=size, offline=True, timezone_id="Pacific/Auckland")
+    def open_page(path, width=1300, *, server=None, webgl=False, fake_clock=False, state=""):
+        page = browser.new_page(
+            viewport={"width": width, "height": 800},
+            has_touch=width < 500,
+            is_mobile=width < 500,
+            locale="en-GB",
+            timezone_id="Pacific/Auckland",
+        )
         page.asked = []
         pages.append(page)
 
-        def stop(route):
-            page.asked.append(route.request.url)
-            route.fulfill(body=tile, content_type="image/svg+xml") if tile else route.abort()
+        def guard(route):
+            page.asked.append(url := route.request.url)
+            route.continue_() if server and url.startswith(server.url) else route.abort()
 
-        page.route(lambda url: url != path.as_uri(), stop)
+        page.context.route(lambda url: not url.startswith((path.as_uri(), "blob:")), guard)
         page.on("pageerror", lambda error: errors.append(error.stack))
         page.on("console", lambda line: "Security Policy" in line.text and errors.append(line.text))
-        page.goto(path.as_uri())
+        if not webgl:
+            page.add_init_script(WITHOUT_WEBGL)
+        if fake_clock:
+            page.clock.install()
+        page.goto(path.as_uri() + state, wait_until="domcontentloaded")
+        page.wait_for_function("document.querySelector('#count')?.textContent !== ''")
         return page
 
     yield open_page
@@ -66,8 +73,14 @@ def show(browser):
 
 
 @pytest.fixture(scope="package", autouse=True)
-def default_tiles():
-    """The caller's own choice of tiles must not decide a test. `show` blocks them all."""
+def default_background():
+    """The caller's own choice of tiles must not decide a test."""
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("SEMTYPE_TILE_URL", raising=False)
+        patch.delenv("SEMTYPE_TILE_CREDIT", raising=False)
         yield
+
+
+@pytest.fixture(scope="package")
+def report(default_background, tmp_path_factory):
+    return write_sample(tmp_path_factory.mktemp("report") / "events.html")

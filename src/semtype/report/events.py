@@ -1,137 +1,190 @@
 """What the page shows of each event, as columns of plain values whose size is bounded."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.core.arrays import (
-    TEXT,
-    Array,
-    is_list,
-    list_array,
-    list_parts,
-    take_rows,
-    unchunked,
-)
+from semtype.core.arrays import TEXT, is_list, take_rows, unchunked
 from semtype.core.errors import InputError
-from semtype.core.tables import Events
+from semtype.core.tables import PHOTO_COLUMNS, Events
 from semtype.features.locations import locate
 from semtype.geo.locations import Locations
-from semtype.report.photos import commonest_tags, geotags, listed_photos, spans, texts
+from semtype.report import photos
+from semtype.report.columns import as_text, rounded, shortened
+from semtype.report.search import search_text
+
+Columns = dict[str, pa.Array]
 
 MOST_EVENTS = 50_000
-_LIKELIEST_TYPES = 4
-_MOST_FACTS = 12
-_LABELS = ("label", "title", "name")
-_PLACES = ("venue", "place")
-_SHOWN_OTHERWISE = {"event_id", "type", "confidence", "lat", "lon", "photos", "photographers"}
-_SHOWN_OTHERWISE |= {"photo_ids", "taken", "tags", "evidence", *_LABELS, *_PLACES}
+_MOST_TAGS = 8
+_MOST_LIKELY_TYPES = 4
+_MOST_OTHER_COLUMNS = 12
+_NAME_COLUMNS = ("label", "title", "name")
+_PLACE_COLUMNS = ("venue", "place")
+_PERCENT_COLUMNS = ("probability", "confidence")
+_KNOWN_COLUMNS = {
+    *("type", "photos", "photographers", "photo_ids", "evidence"),
+    *PHOTO_COLUMNS,  # where a file has a row a photo, the events' table repeats one of them
+    *_NAME_COLUMNS,
+    *_PLACE_COLUMNS,
+}
 
 
 def events_data(
     events: Events, predictions: pa.Table | None, locations: Locations | None
 ) -> dict[str, Any]:
-    """The page's data. Of over `MOST_EVENTS` events, it has those with the most photos."""
+    """The page's data, largest event first. Events past `MOST_EVENTS` are left out."""
     for name, aligned in (("predictions", predictions), ("locations", locations)):
         if aligned is not None and len(aligned) != len(events):
             raise InputError(f"There are {len(events):,} events but {len(aligned):,} {name}.")
-    order = pa.table({"photos": np.diff(events.offsets), "id": events.ids})
-    rows = pc.sort_indices(order, [("photos", "descending"), ("id", "ascending")]).to_numpy()
+    sizes = pa.table({"photos": np.diff(events.offsets), "id": events.ids})
+    rows = pc.sort_indices(sizes, [("photos", "descending"), ("id", "ascending")]).to_numpy()
     rows = rows[:MOST_EVENTS].astype(np.int64)
     shown = events[rows]
-    columns = {name: unchunked(shown.table[name]) for name in shown.table.column_names}
-    columns["given types"] = columns.pop("types")
-    if predictions is not None:
-        predicted = predictions.take(rows)
-        columns |= {name: unchunked(predicted[name]) for name in predicted.column_names}
-        columns.pop("types", None)  # the likeliest types are shown with their confidences
-    modes = locate(shown) if locations is None else locations.take(rows)
+    columns = _columns(shown.table, None if predictions is None else predictions.take(rows))
     assignments = getattr(events, "assignments", None)  # found events say why each photo is in
+    found = assignments is not None
     if assignments is not None:
         assignments = assignments.take(take_rows(events.offsets, rows)[1])
-    tags = commonest_tags(shown)
-    confidence = _prefixed(columns, "confidence", pa.types.is_floating).get("")
+
+    modes = locate(shown) if locations is None else locations.take(rows)
+    lat, lon = _positions(columns, modes, found=found and locations is None)
+    all_tags, titles, users = (photos.commonest(shown, name) for name in ("tags", "title", "user"))
+    tags = pc.list_slice(photos.without_machine_tags(all_tags), 0, _MOST_TAGS)
+    names, places = _names(shown, columns, tags, titles), _first_of(columns, _PLACE_COLUMNS)
+    others = _other_columns(columns)
+    numbers = _with_prefix(columns, "", pa.types.is_floating)
     return {
         "total": len(events),
         "id": shown.ids.to_pylist(),
-        "label": texts(_labels(shown, columns, tags)),
-        "type": _types(columns, predicted=predictions is not None),
-        "confidence": None if confidence is None else _numbers(confidence, 3),
-        "place": texts(_first_of(columns, _PLACES, len(shown))),
+        "name": shortened(names),
+        "type": _types(columns, predicted=predictions is not None).to_pylist(),
+        **{n: rounded(numbers[n], 3) if n in numbers else None for n in _PERCENT_COLUMNS},
+        "place": shortened(places),
+        "lat": rounded(lat, 6),
+        "lon": rounded(lon, 6),
+        **_times(shown, columns, found=found),
         "photos": np.diff(shown.offsets).tolist(),
-        "tags": texts(tags),
-        **spans(shown, columns.get("date")),
-        **_places(columns, modes),
-        "geotags": geotags(shown),
-        "listed": listed_photos(shown, assignments),
-        "likeliest": _likeliest(columns) if predictions is not None else None,
+        "photographers": pc.list_value_length(users).to_pylist(),
+        "tags": shortened(tags),
+        "locations": _locations(modes),
+        "geotags": photos.geotags(shown),
+        "backdrop": photos.backdrop(
+            events.photos, *(axis.to_numpy(zero_copy_only=False) for axis in (lat, lon))
+        ),
+        "listed": photos.listed_photos(shown, assignments),
+        "likeliest": _likeliest_types(columns) if predictions is not None else None,
         **_evidence(columns),
+        "others": [[name, shortened(column)] for name, column in others.items()],
+        "text": search_text(shown, [names, places, *others.values()], [all_tags, titles, users]),
     }
 
 
-def _labels(events: Events, columns: dict[str, pa.Array], tags: pa.Array) -> pa.Array:
+def _columns(table: pa.Table, predictions: pa.Table | None) -> Columns:
+    columns = {name: unchunked(table[name]) for name in table.column_names}
+    columns["given types"] = columns.pop("types")
+    if predictions is not None:
+        columns |= {name: unchunked(predictions[name]) for name in predictions.column_names}
+        columns.pop("types", None)  # the likeliest types are shown with their confidences
+    return columns
+
+
+def _names(events: Events, columns: Columns, tags: pa.Array, titles: pa.Array) -> pa.Array:
     """An event's own name; else a lone photo's title; else its tags, a photo's title or its id."""
-    sizes = np.diff(events.offsets)
-    titles = _text(
-        events.photo_column("title").take(pa.array(events.offsets[:-1], mask=sizes == 0))
-    )
-    lone = pc.if_else(pa.array(sizes == 1), titles, None)
-    first_tags = _text(pc.list_slice(tags, 0, 3))
-    own = _first_of(columns, _LABELS, len(events))
-    return pc.coalesce(own, lone, first_tags, titles, _text(events.ids))
+    titles = as_text(pc.list_slice(titles, 0, 1))
+    lone_titles = pc.if_else(pa.array(np.diff(events.offsets) == 1), titles, None)
+    first_tags = as_text(pc.list_slice(tags, 0, 3))
+    own = _first_of(columns, _NAME_COLUMNS)
+    return pc.coalesce(own, lone_titles, first_tags, titles, as_text(events.ids))
 
 
-def _types(columns: dict[str, pa.Array], *, predicted: bool) -> list[str | None]:
-    """What colours an event: its predicted type; with no model, its given type or its topic."""
+def _types(columns: Columns, *, predicted: bool) -> pa.Array:
+    """What colours an event: its predicted type; with no predictions, its given type or topic."""
     if predicted and "type" in columns:
-        return columns["type"].cast(TEXT).to_pylist()
-    given = _text(pc.list_slice(columns["given types"], 0, 1))
-    return pc.coalesce(given, _first_of(columns, ["topic"], len(given))).to_pylist()
+        return as_text(columns["type"])
+    given = as_text(pc.list_slice(columns["given types"], 0, 1))
+    return pc.coalesce(given, _first_of(columns, ["topic"]))
 
 
-def _places(columns: dict[str, pa.Array], modes: Locations) -> dict[str, Any]:
-    """Each event is drawn at its heaviest mode, or where its table puts it if it has none."""
-    top = pa.array(modes.offsets[:-1], mask=np.diff(modes.offsets) == 0)
-    places: dict[str, Any] = {"modes": {"offsets": modes.offsets.tolist()}}
-    for axis in ("lat", "lon"):
-        values = pa.array(getattr(modes, axis), pa.float64())
-        given = [columns[axis]] if axis in columns and columns[axis].type == pa.float64() else []
-        places[axis] = _numbers(pc.coalesce(values.take(top), *given), 6)
-        places["modes"][axis] = _numbers(values, 6)
-    places["modes"]["photos"] = modes.photos.tolist()
-    return places
+def _positions(columns: Columns, modes: Locations, *, found: bool) -> list[pa.Array]:
+    """Latitudes and longitudes. A found event is where `--summary` says, others at a mode."""
+    heaviest = pa.array(modes.offsets[:-1], mask=np.diff(modes.offsets) == 0)
+    numbers = _with_prefix(columns, "", pa.types.is_float64)
+    positions = []
+    for axis, values in (("lat", modes.lat), ("lon", modes.lon)):
+        mode = pa.array(values, pa.float64()).take(heaviest)
+        given = numbers.get(axis, mode)
+        given = pc.if_else(pc.is_finite(given), given, None)
+        positions.append(pc.coalesce(given, mode) if found else pc.coalesce(mode, given))
+    return positions
 
 
-def _likeliest(columns: dict[str, pa.Array]) -> dict[str, Any] | None:
-    names = list(_prefixed(columns, "conf_", pa.types.is_floating))
-    if not names:
-        return None
-    matrix = np.column_stack([columns[f"conf_{n}"].to_numpy(zero_copy_only=False) for n in names])
-    matrix = np.nan_to_num(matrix.astype(np.float64))
-    best = np.argsort(-matrix, axis=1, kind="stable")[:, :_LIKELIEST_TYPES]
-    confidences = np.take_along_axis(matrix, best, axis=1).round(3)
-    return {"names": names, "types": best.tolist(), "confidences": confidences.tolist()}
-
-
-def _evidence(columns: dict[str, pa.Array]) -> dict[str, Any]:
-    """What each view contributed, and the columns that the page knows nothing about."""
-    shares = _prefixed(columns, "share_", pa.types.is_floating)
-    reasons = _prefixed(columns, "why_", is_list)
-    known = {f"share_{view}" for view in shares} | {f"why_{view}" for view in reasons}
-    known |= {f"conf_{name}" for name in _prefixed(columns, "conf_", pa.types.is_floating)}
-    known |= {name for name, column in columns.items() if pa.types.is_temporal(column.type)}
-    facts = [name for name in columns if name not in known | _SHOWN_OTHERWISE][:_MOST_FACTS]
+def _locations(modes: Locations) -> dict[str, Any]:
     return {
-        "views": texts(_text(columns["evidence"])) if "evidence" in columns else None,
-        "shares": [[view, _numbers(column, 3)] for view, column in shares.items()],
-        "why": [[view, texts(column)] for view, column in reasons.items()],
-        "facts": [[name, texts(_text(columns[name]))] for name in facts],
+        "offsets": modes.offsets.tolist(),
+        "lat": modes.lat.round(6).tolist(),
+        "lon": modes.lon.round(6).tolist(),
+        "photos": modes.photos.tolist(),
     }
 
 
-def _prefixed(columns: dict[str, pa.Array], prefix: str, is_kind: Any) -> dict[str, pa.Array]:
+def _times(events: Events, columns: Columns, *, found: bool) -> dict[str, Any]:
+    """Wall clocks, in seconds. `time` dates the event, and agrees with `--summary` if it was found.
+
+    Otherwise it is that of the middle photo, which a few wrong clocks do not move.
+    """
+    start, time, end = photos.photo_times(events)
+    if found:
+        start, end = pc.coalesce(columns["start"], start), pc.coalesce(columns["end"], end)
+        time = start
+    if "date" in columns and pa.types.is_date(columns["date"].type):
+        time = pc.coalesce(columns["date"].cast(pa.timestamp("s")), time)
+    times = {"start": start, "time": time, "end": end}
+    return {name: each.cast(pa.int64()).to_pylist() for name, each in times.items()}
+
+
+def _likeliest_types(columns: Columns) -> dict[str, Any] | None:
+    by_type = _with_prefix(columns, "conf_", pa.types.is_floating)
+    if not by_type:
+        return None
+    matrix = np.column_stack([each.to_numpy(zero_copy_only=False) for each in by_type.values()])
+    matrix = np.nan_to_num(matrix.astype(np.float64))
+    best = np.argsort(-matrix, axis=1, kind="stable")[:, :_MOST_LIKELY_TYPES]
+    confidences = np.take_along_axis(matrix, best, axis=1).round(3)
+    return {"names": list(by_type), "types": best.tolist(), "confidences": confidences.tolist()}
+
+
+def _evidence(columns: Columns) -> dict[str, Any]:
+    """The views that had evidence, each view's share of it, and the features that counted most."""
+    shares = _with_prefix(columns, "share_", pa.types.is_floating)
+    reasons = _with_prefix(columns, "why_", is_list)
+    return {
+        "views": shortened(as_text(columns["evidence"])) if "evidence" in columns else None,
+        "shares": [[view, rounded(column, 3)] for view, column in shares.items()],
+        "reasons": [[view, shortened(column)] for view, column in reasons.items()],
+    }
+
+
+def _other_columns(columns: Columns) -> Columns:
+    """The columns that have no place of their own on the page, as text."""
+
+    def has_its_place(name: str, kind: pa.DataType) -> bool:
+        is_share = name in _PERCENT_COLUMNS or name.startswith(("conf_", "share_"))
+        return (
+            name in _KNOWN_COLUMNS
+            or pa.types.is_temporal(kind)
+            or (is_share and pa.types.is_floating(kind))
+            or (name.startswith("why_") and is_list(kind))
+        )
+
+    names = [name for name, column in columns.items() if not has_its_place(name, column.type)]
+    return {name: as_text(columns[name]) for name in names[:_MOST_OTHER_COLUMNS]}
+
+
+def _with_prefix(columns: Columns, prefix: str, is_kind: Callable[[pa.DataType], bool]) -> Columns:
     return {
         name.removeprefix(prefix): column
         for name, column in columns.items()
@@ -139,23 +192,7 @@ def _prefixed(columns: dict[str, pa.Array], prefix: str, is_kind: Any) -> dict[s
     }
 
 
-def _first_of(columns: dict[str, pa.Array], names: Any, count: int) -> pa.Array:
-    return pc.coalesce(*(_text(columns[n]) for n in names if n in columns), pa.nulls(count, TEXT))
-
-
-def _text(column: pa.Array) -> pa.Array:
-    """Any column as text, with null for what is empty."""
-    if is_list(column.type):
-        offsets, values = list_parts(column)
-        column = pc.binary_join(
-            list_array(offsets, _text(values).fill_null("")), pa.scalar(", ", TEXT)
-        )
-    elif pa.types.is_nested(column.type) or "binary" in str(column.type):
-        return pa.nulls(len(column), TEXT)
-    column = column.cast(TEXT)
-    return pc.if_else(pc.equal(column, ""), None, column)
-
-
-def _numbers(column: pa.Array, digits: int) -> list[float | None]:
-    values: Array = column.cast(pa.float64()).to_numpy(zero_copy_only=False).round(digits)
-    return pa.array(values, mask=~np.isfinite(values)).to_pylist()
+def _first_of(columns: Columns, names: Iterable[str]) -> pa.Array:
+    """Row by row, the first of these columns that has any text."""
+    nothing = pa.nulls(len(columns["event_id"]), TEXT)
+    return pc.coalesce(*(as_text(columns[name]) for name in names if name in columns), nothing)

@@ -1,4 +1,4 @@
-"""What the page shows of each event's photos. Samples keep a large collection's page small."""
+"""What the page shows of the photos. Samples keep a large collection's page small."""
 
 from typing import Any
 
@@ -9,86 +9,90 @@ import pyarrow.compute as pc
 from semtype.core.arrays import (
     TEXT,
     Array,
+    is_list,
     list_array,
     list_parts,
     offsets_of,
     row_of_each,
     unchunked,
 )
-from semtype.core.tables import Events
+from semtype.core.tables import Events, Photos
+from semtype.report.columns import largest_share, rounded, shortened
 from semtype.text.normal import is_machine_tag
 
-_LONGEST_TEXT = 160
-_TAGS_AN_EVENT = 8
-_TAGS_A_PHOTO = 6
-# At most so many for one event, and for all together (though each event gets one).
-_GEOTAGS = (2_000, 300_000)
-_LISTED_PHOTOS = (30, 50_000)
+_MOST_GEOTAGS_AN_EVENT = 2_000
+_MOST_GEOTAGS = 300_000
+_MOST_LISTED_AN_EVENT = 30
+_MOST_LISTED = 30_000
+_MOST_TAGS_A_PHOTO = 6
+MOST_BACKDROP_POINTS = 40_000
+_GEOTAG_DIGITS = 5  # a metre
+_BACKDROP_DIGITS = 4  # ten metres
 
 
-def texts(column: pa.Array) -> list[Any]:
-    """Strings, or lists of them, cut to a length that a page can show."""
-    if not pa.types.is_nested(column.type):
-        column = column.cast(TEXT)
-        cut = pc.utf8_replace_slice(column, _LONGEST_TEXT, 2**31 - 1, "…")
-        return pc.if_else(
-            pc.greater(pc.utf8_length(column), _LONGEST_TEXT), cut, column
-        ).to_pylist()
-    offsets, values = list_parts(column)
-    return list_array(offsets, pa.array(texts(values), TEXT)).to_pylist()
-
-
-def commonest_tags(events: Events) -> pa.Array:
-    """Each event's most used tags, without machine tags."""
-    offsets, tags = list_parts(events.photo_column("tags"))
-    uses = pa.table({"event": row_of_each(events.offsets)[row_of_each(offsets)], "tag": tags})
-    counted = uses.group_by(["event", "tag"]).aggregate([([], "count_all")])
-    counted = counted.filter(~is_machine_tag(unchunked(counted["tag"])))
+def commonest(events: Events, name: str) -> pa.Array:
+    """Each event's distinct values in a text column of its photos, the most used first."""
+    event, values = row_of_each(events.offsets), events.photo_column(name)
+    if is_list(values.type):
+        offsets, values = list_parts(values)
+        event = event[row_of_each(offsets)]
+    uses = pa.table({"event": event, "value": values}).drop_null()
+    counted = uses.group_by(["event", "value"]).aggregate([([], "count_all")])
     ranked = counted.sort_by(
-        [("event", "ascending"), ("count_all", "descending"), ("tag", "ascending")]
+        [("event", "ascending"), ("count_all", "descending"), ("value", "ascending")]
     )
     offsets = offsets_of(np.bincount(ranked["event"].to_numpy(), minlength=len(events)))
-    return pc.list_slice(list_array(offsets, unchunked(ranked["tag"])), 0, _TAGS_AN_EVENT)
+    return list_array(offsets, unchunked(ranked["value"]).cast(TEXT))
 
 
-def spans(events: Events, days: pa.Array | None) -> dict[str, Any]:
-    """When each event was, in seconds on its wall clock, and how many photographed it.
+def without_machine_tags(tags: pa.Array) -> pa.Array:
+    offsets, values = list_parts(tags)
+    kept = ~is_machine_tag(values)
+    return list_array(offsets_of(kept)[offsets], values.filter(kept))
 
-    `time` is that of the middle photo, which a few wrong clocks do not move, or its given day.
-    """
+
+def photo_times(events: Events) -> tuple[pa.Array, pa.Array, pa.Array]:
+    """When each event's first, middle and last photo were taken."""
     event, taken = row_of_each(events.offsets), events.photo_values("taken")
     dated = ~np.isnat(taken)
-    seconds = taken[dated].astype("datetime64[s]").astype(np.int64)
-    ordered = pa.array(seconds[np.lexsort((seconds, event[dated]))])
+    times = taken[dated].astype("datetime64[s]")
+    ordered = pa.array(times[np.lexsort((times, event[dated]))])
     offsets = offsets_of(dated)[events.offsets]
     start, stop = offsets[:-1], offsets[1:]
-    picks = {"first": start, "time": (start + stop - 1) // 2, "last": stop - 1}
-    times = {name: ordered.take(pa.array(at, mask=start == stop)) for name, at in picks.items()}
-    if days is not None and pa.types.is_date(days.type):
-        times["time"] = pc.coalesce(days.cast(pa.timestamp("s")).cast(pa.int64()), times["time"])
-    users = pa.table({"event": event, "user": events.photo_column("user")}).drop_null()
-    distinct = users.group_by(["event", "user"]).aggregate([])["event"].to_numpy()
-    photographers = np.bincount(distinct, minlength=len(events)).tolist()
-    return {name: each.to_pylist() for name, each in times.items()} | {"users": photographers}
+    first, middle, last = (
+        ordered.take(pa.array(position, mask=start == stop))
+        for position in (start, (start + stop - 1) // 2, stop - 1)
+    )
+    return first, middle, last
 
 
 def geotags(events: Events) -> dict[str, Any]:
-    """The distinct points of each event's photos, to a metre, and how many photos have one."""
+    """The distinct points of each event's photos, and how many photos have one."""
     event = row_of_each(events.offsets)
-    lat, lon = (events.photo_values(axis).round(5) for axis in ("lat", "lon"))
+    lat, lon = (events.photo_values(axis).round(_GEOTAG_DIGITS) for axis in ("lat", "lon"))
     placed = ~np.isnan(lat)
-    points = pa.table({"event": event[placed], "lat": lat[placed], "lon": lon[placed]})
-    points = points.group_by(points.column_names).aggregate([])
-    points = points.sort_by([(name, "ascending") for name in ("event", "lat", "lon")])
+    points = _distinct_rows(event=event[placed], lat=lat[placed], lon=lon[placed])
     sizes = np.bincount(points["event"].to_numpy(), minlength=len(events))
-    offsets, positions = _sample(sizes, *_GEOTAGS)
+    offsets, positions = _sample(sizes, _MOST_GEOTAGS_AN_EVENT, _MOST_GEOTAGS)
     return {
+        **_packed(points.take(positions), _GEOTAG_DIGITS),
         "offsets": offsets.tolist(),
-        "lat": points["lat"].to_numpy()[positions].tolist(),
-        "lon": points["lon"].to_numpy()[positions].tolist(),
         "points": sizes.tolist(),
         "photos": np.bincount(event[placed], minlength=len(events)).tolist(),
     }
+
+
+def backdrop(photos: Photos, event_lat: Array, event_lon: Array) -> dict[str, Any]:
+    """The collection's geotags within about a degree of an event. They outline the streets."""
+    lat, lon = (photos.values(axis).round(_BACKDROP_DIGITS) for axis in ("lat", "lon"))
+    steps = (-1, 0, 1)
+    cells = [
+        _degree_cells(event_lat + north, event_lon + east) for north in steps for east in steps
+    ]
+    near = np.isin(_degree_cells(lat, lon), cells) & ~np.isnan(lat)
+    points = _distinct_rows(lat=lat[near], lon=lon[near])
+    _, positions = _sample(np.array([len(points)]), MOST_BACKDROP_POINTS, MOST_BACKDROP_POINTS)
+    return _packed(points.take(positions), _BACKDROP_DIGITS)
 
 
 def listed_photos(events: Events, assignments: pa.Table | None) -> dict[str, Any]:
@@ -96,27 +100,41 @@ def listed_photos(events: Events, assignments: pa.Table | None) -> dict[str, Any
     keys = {name: events.photo_column(name) for name in ("taken", "photo_id", "title")}
     table = pa.table({"event": row_of_each(events.offsets), **keys})
     order = pc.sort_indices(table, [(name, "ascending") for name in table.column_names]).to_numpy()
-    offsets, positions = _sample(np.diff(events.offsets), *_LISTED_PHOTOS)
+    offsets, positions = _sample(np.diff(events.offsets), _MOST_LISTED_AN_EVENT, _MOST_LISTED)
     chosen = order[positions].astype(np.int64)
     photos = events.photos.take(events.photo_rows[chosen])
-    listed = {name: texts(photos.column(name)) for name in ("photo_id", "title", "user")}
-    listed["tags"] = texts(pc.list_slice(photos.column("tags"), 0, _TAGS_A_PHOTO))
+    listed = {name: shortened(photos.column(name)) for name in ("photo_id", "title", "user")}
+    listed["tags"] = shortened(pc.list_slice(photos.column("tags"), 0, _MOST_TAGS_A_PHOTO))
     listed["taken"] = photos.column("taken").cast(pa.int64()).to_pylist()
     if assignments is not None and "reason" in assignments.column_names:
-        listed["reason"] = texts(unchunked(assignments["reason"].take(chosen)))
-        scores = assignments["score"].take(chosen).to_numpy().astype(np.float64).round(2)
-        listed["score"] = pa.array(scores, mask=~np.isfinite(scores)).to_pylist()
+        listed["reason"] = shortened(unchunked(assignments["reason"].take(chosen)))
+        listed["score"] = rounded(unchunked(assignments["score"].take(chosen)), 2)
     return listed | {"offsets": offsets.tolist()}
 
 
-def _sample(sizes: Array, most: int, budget: int) -> tuple[Array, Array]:
+def _degree_cells(lat: Array, lon: Array) -> Array:
+    """A number for the square of one degree that holds each point; -1 for NaN."""
+    return np.nan_to_num(np.floor(lat + 91) * 360 + np.floor(lon) % 360, nan=-1).astype(np.int32)
+
+
+def _distinct_rows(**columns: Array) -> pa.Table:
+    table = pa.table(columns).group_by(list(columns)).aggregate([])
+    return table.sort_by([(name, "ascending") for name in columns])
+
+
+def _packed(points: pa.Table, digits: int) -> dict[str, Any]:
+    """Each point as whole steps from the one before, which takes under half the characters."""
+    steps = {axis: np.rint(points[axis].to_numpy() * 10**digits) for axis in ("lat", "lon")}
+    differences = {axis: np.diff(each, prepend=0).astype(int) for axis, each in steps.items()}
+    return {"digits": digits} | {axis: each.tolist() for axis, each in differences.items()}
+
+
+def _sample(sizes: Array, most_a_row: int, most: int) -> tuple[Array, Array]:
     """Evenly spaced positions in rows of these sizes: their offsets, and the positions."""
-    while most > 1 and np.minimum(sizes, most).sum() > budget:
-        most = most * 4 // 5
-    taken = np.minimum(sizes, most)
-    offsets = offsets_of(taken)
+    counts = np.minimum(sizes, most_a_row)
+    counts = np.minimum(counts, largest_share(counts, most))
+    offsets = offsets_of(counts)
     row = row_of_each(offsets)
     rank = np.arange(offsets[-1]) - offsets[row]
-    return offsets, offsets_of(sizes)[row] + rank * (sizes[row] - 1) // np.maximum(
-        taken[row] - 1, 1
-    )
+    within_row = rank * (sizes[row] - 1) // np.maximum(counts[row] - 1, 1)
+    return offsets, offsets_of(sizes)[row] + within_row
