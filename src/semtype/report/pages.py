@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.metadata import distribution
 from importlib.resources import files
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -122,4 +123,4 @@ def _static(*names: str) -> str:
 
 
 def _installed(package: str, path: str) -> str:
-    return distribution(package).locate_file(path).read_text(encoding="utf-8")
+    return Path(str(distribution(package).locate_file(path))).read_text(encoding="utf-8")

@@ -36,13 +36,15 @@ def commonest(events: Events, name: str) -> pa.Array:
     if is_list(values.type):
         offsets, values = list_parts(values)
         event = event[row_of_each(offsets)]
-    uses = pa.table({"event": event, "value": values}).drop_null()
-    counted = uses.group_by(["event", "value"]).aggregate([([], "count_all")])
-    ranked = counted.sort_by(
-        [("event", "ascending"), ("count_all", "descending"), ("value", "ascending")]
-    )
-    offsets = offsets_of(np.bincount(ranked["event"].to_numpy(), minlength=len(events)))
-    return list_array(offsets, unchunked(ranked["value"]).cast(TEXT))
+    encoded = values.drop_null().dictionary_encode()
+    by_value = pc.sort_indices(encoded.dictionary).to_numpy().astype(np.int64)
+    rank = np.argsort(by_value)[encoded.indices.to_numpy()]
+    event = event[values.is_valid().to_numpy(zero_copy_only=False)]
+    pairs, counts = np.unique(event << 32 | rank, return_counts=True)
+    event, rank = pairs >> 32, pairs & 0xFFFFFFFF
+    order = np.lexsort((-counts, event))  # stable, so equal counts stay in order of value
+    offsets = offsets_of(np.bincount(event, minlength=len(events)))
+    return list_array(offsets, encoded.dictionary.take(by_value[rank[order]]).cast(TEXT))
 
 
 def without_machine_tags(tags: pa.Array) -> pa.Array:
