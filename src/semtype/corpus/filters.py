@@ -1,7 +1,7 @@
 """The times that bound a search, from whatever a user gives."""
 
 from datetime import date, datetime
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -33,7 +33,7 @@ def checked_time(name: str, value: Any) -> np.datetime64:
     times = checked_times(name, value)
     if times.ndim or np.isnat(times):
         raise InputError(f"{name} must be one time, such as 2010-06-01 or 2010-06-01T18:00.")
-    return np.datetime64(times[()], "s")
+    return cast(np.datetime64, times[()])
 
 
 def checked_times(name: str, values: Any) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from semtype.core.arrays import Array, text_buffers
+from semtype.core.arrays import Array, index_type, text_buffers
 from semtype.core.errors import InputError
 from semtype.core.hdf5 import is_hdf5, write_arrays
 from semtype.core.outputs import PathLike, check_hdf5_output, check_outputs
@@ -19,7 +19,6 @@ from semtype.corpus.ordering import rows_in_order, values_in_order
 from semtype.formats.options import ReadOptions
 from semtype.formats.photos import PhotoStream
 from semtype.geo.build import build_tree, node_spans
-from semtype.geo.sums import index_type
 
 
 def index_photos(

@@ -18,7 +18,7 @@ FORMAT_VERSION = 2
 UNKNOWN_TIME = np.iinfo(np.int64).min  # NumPy's NaT
 DUPLICATES = "same user and tags as another"
 
-_DTYPES = {
+_DTYPES: dict[str, list[type]] = {
     "points": [np.int32],
     "nodes": [np.int32],
     "ids/offsets": [np.int32, np.int64],

@@ -103,8 +103,8 @@ class OwnPhotos:
         def recognise(start: int, stop: int) -> None:
             rows, theirs = frozen(near.rows[start:stop]), events[start:stop]
             ids, suspected = np.empty(len(rows), np.uint64), np.empty(len(rows), bool)
-            marks = self._marks, *self._marked_fields, frozen(_salt(theirs))
-            if not _screen(arrays["points"], *stored, *marks, rows, ids, suspected):
+            marks, salts = (self._marks, self._marked_fields), frozen(_salt(theirs))
+            if not _screen(arrays["points"], *stored, *marks, salts, rows, ids, suspected):
                 raise DamagedError
             at = np.flatnonzero(suspected)
             own[start + at] = self._match(theirs[at], self._describe_rows(rows[at], ids[at]))
@@ -251,11 +251,11 @@ def _nested(first: _Described, first_rows: Array, second: _Described, second_row
 @kernel
 def _screen(
     points: Array, id_offsets: Array, id_bytes: Array, tag_offsets: Array, tags: Array,
-    marks: Array, by_id: bool, by_tags: bool, by_place: bool, salts: Array,
+    marks: Array, marked_fields: tuple[bool, bool, bool], salts: Array,
     rows: Array, ids: Array, suspected: Array,
 ) -> bool:  # fmt: skip
     """Hash the fields of `rows` as `_described` does, and test their bits. False for damage."""
-    last_bit = np.uint64(8 * len(marks) - 1)
+    last_bit, (by_id, by_tags, by_place) = np.uint64(8 * len(marks) - 1), marked_fields
     for i in range(len(rows)):
         far = element(rows, min(i + 2 * _AHEAD, len(rows) - 1))
         soon, row = element(rows, min(i + _AHEAD, len(rows) - 1)), element(rows, i)

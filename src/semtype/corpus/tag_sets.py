@@ -37,8 +37,9 @@ def tidy_tags(
         _renumber(tags[some[0] : some[-1]], final_ids, frozen(of_text))
         for row in np.flatnonzero(np.diff(some) > _FEW_TAGS):
             tags[some[row] : some[row + 1]].sort()
-        rest = (frozen(photos[name][rows]) for name in ("keys", "users", "taken"))
-        _tidy(some, tags, frozen(of_text), *rest, stops[rows], set_hashes[rows], contents[rows])
+        keys, users, taken = (frozen(photos[name][rows]) for name in ("keys", "users", "taken"))
+        results = stops[rows], set_hashes[rows], contents[rows]
+        _tidy(some, tags, frozen(of_text), keys, users, taken, *results)
 
     map_ranges(hash_text, len(vocabulary), 4 * _ROWS_A_CHUNK, "Normalising tags")
     map_ranges(tidy, len(stops), _ROWS_A_CHUNK, "Normalising tags")

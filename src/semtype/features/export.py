@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from semtype.core import progress
-from semtype.core.arrays import TEXT, Array, joined, list_array, row_of_each, text_bytes
+from semtype.core.arrays import TEXT, Array, index_type, joined, list_array, row_of_each, text_bytes
 from semtype.core.errors import InputError
 from semtype.core.memory import Growing, available_bytes
 from semtype.core.outputs import PathLike, is_stream, output_file, replacing
 from semtype.features.extraction import Features
 from semtype.formats.writing import check_table_output, write_table
-from semtype.geo.sums import Rows, index_type, stacked
+from semtype.geo.sums import Rows, stacked
 
 _BYTES_AN_ENTRY = {".h5": 0, ".npz": 16}  # of memory while writing
 _BYTES_AN_ENTRY_OF_TEXT = 120

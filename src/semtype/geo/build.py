@@ -171,7 +171,7 @@ def _write_sorted(
         x, y, z = element(records, at), element(records, at + 1), element(records, at + 2)
         upper = morton_code((x >> 16) + 2**15, (y >> 16) + 2**15, (z >> 16) + 2**15)
         put(codes, i, upper if i < size else 2**62)
-        put(codes, LEAF_SIZE + i, morton_code(np.int64(x), np.int64(y), np.int64(z)))
+        put(codes, LEAF_SIZE + i, morton_code(x, y, z))
         put(codes, 2 * LEAF_SIZE + i, element(keys, first_key + min(i, size - 1)))
     taken = 0
     for i in range(size):

@@ -91,13 +91,14 @@ def k_nearest(
     k, queries = min(k, len(tree.points)), frozen(queries, np.int32)
     counts = np.zeros(len(queries), np.int64)
     rows, km = np.empty(len(queries) * k, np.int32), np.empty(len(queries) * k)
-    wanted = k, _squared(radius_km), (1 << max(map(len, tree)).bit_length()) - 1
+    square, mask = _squared(radius_km), (1 << max(map(len, tree)).bit_length()) - 1
+    results = counts, rows, km
     filtered = only.windows is not None or only.excluded is not None
 
     def walk(visits: Array, budget: int) -> None:
         def search(start: int, stop: int) -> None:
             some = frozen(visits[start:stop])
-            if not find_nearest(*tree, *only[:2], queries, some, *wanted, budget, counts, rows, km):
+            if not find_nearest(*tree, *only[:2], queries, some, k, square, mask, budget, *results):
                 raise DamagedError
 
         map_ranges(search, len(visits), max(_NEIGHBOURS_A_CHUNK // k, 1), "Finding neighbours")
@@ -111,7 +112,7 @@ def k_nearest(
                 some = frozen(few[start:stop])
                 theirs = Candidates(*map(frozen, only.take(some).candidates()[condition]))
                 scan_nearest(
-                    tree.points, *only[:2], *theirs, queries, some, *wanted, counts, rows, km
+                    tree.points, *only[:2], *theirs, queries, some, k, square, mask, *results
                 )
 
             map_ranges(search, len(few), 1 << 10, "Finding neighbours")

@@ -1,16 +1,17 @@
 """Equations 5 to 8 as one operation: weigh neighbours by distance and add up their sparse rows."""
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from semtype.core.arrays import Array, frozen
+from semtype.core.arrays import Array, frozen, index_type
 from semtype.core.errors import DamagedError, InputError
 from semtype.core.intrinsics import copy_block, element, prefetch, put
 from semtype.core.jit import device, kernel
-from semtype.core.memory import Growing, available_bytes
+from semtype.core.memory import available_bytes
+from semtype.core.threads import ordered_map
 from semtype.geo.search import Neighbours
 from semtype.geo.sphere import gaussian
 
@@ -23,11 +24,6 @@ _STAGE = 4096  # entries laid end to end before they are added
 _ROWS_AHEAD = 64  # how far ahead of its use memory is asked for
 _ENTRIES_AHEAD = 256
 _NEGLIGIBLE = 1e-30  # less might round to zero, which marks a column as not yet seen
-
-
-def index_type(entries: int) -> type[np.signedinteger[Any]]:
-    """The type for offsets into this many entries: int32, which liblinear needs, if it fits."""
-    return np.int32 if entries < 2**31 else np.int64
 
 
 class Rows(NamedTuple):
@@ -45,30 +41,68 @@ class Rows(NamedTuple):
         return csr_array((self.values, self.columns, offsets), shape=(len(offsets) - 1, width))
 
 
+class _Stack:
+    """Room for the pieces of one result, in one block unless its size was guessed too small."""
+
+    def __init__(self, rows: int) -> None:
+        self.offsets, self.rows_done = np.zeros(rows + 1, np.int64), 0
+        self._blocks, self._used = [(np.empty(0, np.int32), np.empty(0, np.float32))], 0
+
+    def reserve(self, piece: Rows, most: int) -> tuple[Array, Array]:
+        """Where the next piece's columns and values belong."""
+        first, size = self.rows_done, len(piece.columns)
+        self.rows_done += len(piece.offsets) - 1
+        self.offsets[first : self.rows_done + 1] = self.offsets[first] + piece.offsets.astype(int)
+        if self._used + size > len(self._blocks[-1][0]):
+            self._trim()
+            rows_left = len(self.offsets) - 1 - self.rows_done
+            rest = 1.5 * self.offsets[self.rows_done] * rows_left / self.rows_done
+            room = size + min(int(rest), most)  # what is never touched takes no memory
+            self._blocks.append((np.empty(room, np.int32), np.empty(room, np.float32)))
+            self._used = 0
+        (columns, values), theirs = self._blocks[-1], slice(self._used, self._used + size)
+        self._used += size
+        return columns[theirs], values[theirs]
+
+    def finish(self) -> Rows:
+        self._trim()
+        if len(self._blocks) <= 2:
+            return Rows(self.offsets, *self._blocks[-1])
+        return Rows(self.offsets, *map(np.concatenate, zip(*self._blocks, strict=True)))
+
+    def _trim(self) -> None:
+        columns, values = self._blocks[-1]
+        self._blocks[-1] = columns[: self._used], values[: self._used]
+
+
 def stacked(pieces: Iterable[Sequence[Rows]], rows: int, results: int) -> list[Rows]:
     """Join the pieces of some results of `rows` rows each, which come side by side.
 
     Refuses results that would not fit in memory.
     """
-    wholes = [
-        (Growing(np.int64, 0), Growing(np.int32), Growing(np.float32)) for _ in range(results)
-    ]
-    most, entries = available_bytes() // 16, 0
-    for side_by_side in pieces:
-        for piece, (offsets, columns, values) in zip(side_by_side, wholes, strict=True):
-            offsets.append(piece.offsets[1:] + len(columns))
-            size = len(columns) + len(piece.columns)
-            expected = min(int(1.3 * size * rows / max(len(offsets) - 1, 1)), 64 * size, most)
-            columns.append(piece.columns, expected)
-            values.append(piece.values, expected)
-            entries += len(piece.columns)
-        if entries > most:
-            raise InputError(
-                f"The first {len(offsets) - 1:,} of {rows:,} rows take {8e-9 * entries:.1f} GB, "
-                "half of the memory. Ask for fewer points at once, or stream them with "
-                "`semtype features -o FILE.h5` or `Corpus.document_pieces`."
-            )
-    return [Rows(*(part.finish() for part in whole)) for whole in wholes]
+    stacks, most = [_Stack(rows) for _ in range(results)], available_bytes() // 16
+
+    def placed() -> Iterator[tuple[Rows, Array, Array]]:
+        entries = 0
+        for side_by_side in pieces:
+            for stack, piece in zip(stacks, side_by_side, strict=True):
+                yield piece, *stack.reserve(piece, most)
+                entries += len(piece.columns)
+            if entries > most:
+                raise InputError(
+                    f"The first {stack.rows_done:,} of {rows:,} rows take {8e-9 * entries:.1f} GB, "
+                    "half of the memory. Ask for fewer points at once, or stream them with "
+                    "`semtype features -o FILE.h5` or `Corpus.document_pieces`."
+                )
+
+    def copy(job: tuple[Rows, Array, Array]) -> None:
+        piece, columns, values = job
+        columns[:], values[:] = piece.columns, piece.values
+
+    # On all threads, since touching fresh memory can cost more than summing did.
+    for _ in ordered_map(copy, placed(), ahead=1):
+        pass
+    return [stack.finish() for stack in stacks]
 
 
 class RowSummer:

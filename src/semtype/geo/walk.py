@@ -8,13 +8,20 @@ from semtype.core.arrays import Array
 from semtype.core.intrinsics import element, prefetch, put, swap_blocks
 from semtype.core.jit import device, kernel
 from semtype.geo.filters import Excluded, Windows, node_passes, time_passes, user_passes
+from semtype.geo.simd import (
+    POINTS_AT_ONCE,
+    SORTED_KEYS,
+    insert_sorted,
+    squares_to_boxes,
+    squares_to_points,
+)
 from semtype.geo.sphere import (
     EARTH_RADIUS_KM,
     SMALL_SQUARED_CHORD,
     small_squared_angle,
     squared_angle,
 )
-from semtype.geo.tree import HIGH, LEAF_SIZE, LOW, MAX_DEPTH, SCALE, START, STOP
+from semtype.geo.tree import LEAF_SIZE, MAX_DEPTH, SCALE, START, STOP
 
 UNFINISHED, _DAMAGED = -1, -2  # in place of a count
 _NO_BOUND = 2**63 - 1
@@ -22,25 +29,24 @@ _LANES = 32  # queries that descend side by side, so that their cache misses ove
 
 
 @device
-def _to_box(nodes: Array, node: int, x: int, y: int, z: int) -> float:
-    at = 8 * node
-    dx = min(max(x, element(nodes, at + LOW)), element(nodes, at + HIGH)) - x
-    dy = min(max(y, element(nodes, at + LOW + 1)), element(nodes, at + HIGH + 1)) - y
-    dz = min(max(z, element(nodes, at + LOW + 2)), element(nodes, at + HIGH + 2)) - z
-    return _squared_length(dx, dy, dz)
-
-
-@device
 def _to_point(points: Array, row: int, x: int, y: int, z: int) -> float:
-    at = 3 * row
-    return _squared_length(
-        element(points, at) - x, element(points, at + 1) - y, element(points, at + 2) - z
-    )
+    dx = np.float64(element(points, 3 * row) - x)
+    dy = np.float64(element(points, 3 * row + 1) - y)
+    dz = np.float64(element(points, 3 * row + 2) - z)
+    return dx * dx + dy * dy + dz * dz
 
 
 @device
-def _squared_length(dx: int, dy: int, dz: int) -> float:
-    return np.float64(dx) * dx + np.float64(dy) * dy + np.float64(dz) * dz
+def _to_points(
+    points: Array, start: int, stop: int, x: int, y: int, z: int, squares: Array
+) -> None:
+    """The squared chords to at most `LEAF_SIZE` rows, and maybe to a few more."""
+    if stop + POINTS_AT_ONCE <= len(points):
+        for row in range(start, stop, POINTS_AT_ONCE):
+            squares_to_points(points, 3 * row, x, y, z, squares, row - start)
+    else:
+        for row in range(start, stop):
+            put(squares, row - start, _to_point(points, row, x, y, z))
 
 
 @device
@@ -92,8 +98,8 @@ def _descend(
     nodes: Array, stack: Array, top: int, child: int, mask: int, x: int, y: int, z: int
 ) -> None:
     """Replace the inner node on top of the stack by its children, the nearer on top."""
-    first = _key(_to_box(nodes, child, x, y, z), child, mask)
-    second = _key(_to_box(nodes, child + 1, x, y, z), child + 1, mask)
+    squares = squares_to_boxes(nodes, 8 * child, x, y, z)
+    first, second = _key(squares[0], child, mask), _key(squares[1], child + 1, mask)
     put(stack, top, max(first, second))
     put(stack, top + 1, min(first, second))
 
@@ -157,7 +163,7 @@ def _first_bound(square: float, mask: int) -> int:
 def _search_on(
     points: Array, nodes: Array, windows: Windows | None, excluded: Excluded | None,
     stack: Array, top: int, mask: int, queries: Array, query: int, k: int, bound: int,
-    budget: int, keys: Array,
+    budget: int, keys: Array, squares: Array,
 ) -> int:  # fmt: skip
     """Work off one query's stack, leaving the keys of its `k` nearest at the front of `keys`.
 
@@ -165,6 +171,10 @@ def _search_on(
     """
     x, y, z = _query(queries, query)
     bottom, count, full = top - top % MAX_DEPTH, 0, k
+    if k <= SORTED_KEYS:
+        for count in range(SORTED_KEYS):
+            put(keys, count, _NO_BOUND)
+        count = SORTED_KEYS
     while top >= bottom:
         node = element(stack, top) & mask
         if element(stack, top) > bound | mask or not node_passes(windows, query, node):
@@ -181,8 +191,10 @@ def _search_on(
         enough, key = count + k, 0
         # Only a pile takes several turns. Its keys rise, so only the first k that pass can win.
         while start < stop and count < enough and key < bound:
-            for row in range(start, min(start + LEAF_SIZE, stop)):
-                key = _key(_to_point(points, row, x, y, z), row, mask)
+            end = min(start + LEAF_SIZE, stop)
+            _to_points(points, start, end, x, y, z, squares)
+            for row in range(start, end):
+                key = _key(element(squares, row - start), row, mask)
                 put(keys, count, key)
                 passes = time_passes(windows, query, row) & user_passes(excluded, query, row)
                 count += (key < bound) & passes
@@ -190,10 +202,16 @@ def _search_on(
             budget -= LEAF_SIZE
             if budget < 0:
                 return UNFINISHED
-        if count >= full:
+        if k <= SORTED_KEYS:
+            insert_sorted(keys, count)
+            count, bound = SORTED_KEYS, min(element(keys, k - 1), bound)
+        elif count >= full:
             _keep_least(keys, count, k)
             count, bound, full = k, element(keys, k - 1), 2 * k
-    if count > k:
+    if k <= SORTED_KEYS:
+        while count and element(keys, count - 1) == _NO_BOUND:
+            count -= 1
+    elif count > k:
         _keep_least(keys, count, k)
     return min(count, k)
 
@@ -220,7 +238,8 @@ def find_nearest(
 ) -> bool:  # fmt: skip
     """Fill up to `k` rows and distances within a squared chord for the queries `visits`."""
     stack, tops = np.empty(_LANES * MAX_DEPTH, np.int64), np.empty(_LANES, np.int64)
-    keys, bound = np.empty(3 * k + LEAF_SIZE, np.int64), _first_bound(square, mask)
+    keys, bound = np.empty(3 * k + SORTED_KEYS + LEAF_SIZE, np.int64), _first_bound(square, mask)
+    squares = np.empty(LEAF_SIZE)
     for block in range(0, len(visits), _LANES):
         lanes = min(_LANES, len(visits) - block)
         if not _descend_together(points, nodes, queries, visits, block, lanes, stack, tops, mask):
@@ -232,7 +251,7 @@ def find_nearest(
             prefetch(km, query * k + k - 1)
             count = _search_on(
                 points, nodes, windows, excluded, stack, element(tops, lane), mask, queries, query,
-                k, bound, budget, keys,
+                k, bound, budget, keys, squares,
             )  # fmt: skip
             if count == _DAMAGED:
                 return False
@@ -288,9 +307,11 @@ def find_within(
                 continue
             start, stop = element(nodes, 8 * node + START), element(nodes, 8 * node + STOP)
             if stop < 0:
-                for child in (1 - stop, 0 - stop):
-                    put(stack, depth, child)
-                    depth += _to_box(nodes, child, x, y, z) <= bound
+                to_first, to_second = squares_to_boxes(nodes, -8 * stop, x, y, z)
+                put(stack, depth, 1 - stop)
+                depth += to_second <= bound
+                put(stack, depth, 0 - stop)
+                depth += to_first <= bound
             elif len(rows) == 0:
                 filled += stop - start
             elif filled + stop - start >= len(rows):

@@ -29,7 +29,7 @@ def mix(value: np.uint64) -> np.uint64:
 
 def mixed(values: Array) -> Array:
     """`mix` for a whole array of uint64."""
-    return mix.py_func(values)  # type: ignore[attr-defined,no-any-return]
+    return mix.py_func(values)  # type: ignore[attr-defined]
 
 
 @device
@@ -265,7 +265,7 @@ def lookup_sorted(strings: pa.Array, offsets: Array, data: Array) -> Array:
 def _bisect(offsets: Array, data: Array, known_offsets: Array, known: Array, found: Array) -> None:
     for row in range(len(found)):
         start, end = element(offsets, row), element(offsets, row + 1)
-        low, high, position = np.int64(0), len(known_offsets) - 1, -1
+        low, high, position = 0, len(known_offsets) - 1, -1
         while low < high:
             middle = (low + high) >> 1
             at = max(element(known_offsets, middle), 0)  # a damaged file must not lead outside
