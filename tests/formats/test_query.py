@@ -71,7 +71,7 @@ def test_a_draft_is_written_though_it_cannot_be_used(tmp_path):
         ("lat = 41.37\nlon = 2.17", "lat = 139.7\nlon = 35.7", r"\(Apolo\).*look swapped"),
         ("lat = 41.37", "lat = nan", "not on Earth"),
         ("lat = 41.37", "", "both lat and lon"),
-        ("lat = 41.37", 'lat = "41.37"', "lat must be a number"),
+        ("lat = 41.37", 'lat = "N"', "lat must be a number"),
         ("lon = 2.17", "lon = 2.17\nradius_km = 300", "radius_km must be"),
         ("end = 2009-05-31", "end = 2009-04-30", r"end \(2009-04-30\) is before start"),
         ("end = 04:00:00", "end = 2009-05-27", r"\(Owls\): its end .* is before its start"),
@@ -84,3 +84,10 @@ def test_a_draft_is_written_though_it_cannot_be_used(tmp_path):
 def test_a_typo_is_refused_with_its_entry_named(read, old, new, message):
     with pytest.raises(InputError, match=message):
         read(TEXT.replace(old, new))
+
+
+def test_numbers_may_stand_in_quotes(file):
+    text = '[[topics]]\nname = "M"\nterms = ["a"]\n[[venues]]\nname = "H"\ntopic = "M"\nlon = 4\n'
+    assert read_query(file(text + 'lat = "52.37"')).venues[0].lat == 52.37
+    with pytest.raises(InputError, match="lat must be a number, not 'north'"):
+        read_query(file(text + 'lat = "north"'))

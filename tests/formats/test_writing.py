@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 from datetime import datetime
 
 import pyarrow as pa
@@ -61,3 +62,13 @@ def test_unfit_names_are_refused(tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         write_table(pa.table({"a": [1]}), tmp_path / name)
     assert not list(tmp_path.iterdir())
+
+
+def test_control_characters_reach_a_file_but_not_a_terminal(tmp_path):
+    table = pa.table({"id\x1b": ["a\x1b[2J\x9b\u202eb"]})
+    write_table(table, tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_text() == "id\x1b\na\x1b[2J\x9b\u202eb\n"
+    screen, terminal = os.openpty()
+    write_table(table, os.ttyname(terminal))
+    assert os.read(screen, 100).decode().split() == ["id\ufffd", "a\ufffd[2J\ufffd\ufffdb"]
+    os.close(screen), os.close(terminal)

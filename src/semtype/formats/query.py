@@ -10,7 +10,7 @@ from typing import Any, get_args, get_origin
 import tomli_w
 
 from semtype.core.errors import InputError
-from semtype.core.outputs import PathLike, replacing
+from semtype.core.outputs import PathLike, output_file
 from semtype.core.query import Query, ScheduledEvent, Topic, Venue, entry_name, refuse, unknown
 
 _SECTIONS = {"topics": Topic, "venues": Venue, "events": ScheduledEvent}
@@ -69,8 +69,8 @@ def format_query(query: Query, comment: str = "") -> str:
 
 def write_query(query: Query, path: PathLike, comment: str = "") -> None:
     """Save `format_query(query, comment)`."""
-    with replacing(path) as scratch:
-        scratch.write_text(format_query(query, comment), encoding="utf-8")
+    with output_file(path) as file:
+        file.write(format_query(query, comment).encode())
 
 
 def _table(entry: Any) -> str:
@@ -88,7 +88,8 @@ def _values(kind: Any, table: dict[str, Any]) -> tuple[dict[str, Any], list[str]
             try:
                 values[name] = _convert(table[name], field.type)
             except ValueError as error:
-                faults.append(f"{name} must be {error}, not {table[name]!s:.60}")
+                shown = repr(table[name]) if isinstance(table[name], str) else str(table[name])
+                faults.append(f"{name} must be {error}, not {shown:.60}")
         elif field.default is dataclasses.MISSING:
             faults.append(f"the key {name!r} is missing")
     return values, faults
@@ -103,10 +104,9 @@ def _convert(value: Any, annotation: Any) -> Any:
     kinds = [kind for kind in _EXPECTED if kind in (get_args(annotation) or (annotation,))]
     if type(value) is int and float in kinds and abs(value) < 2**53:
         return float(value)
-    if isinstance(value, str) and str not in kinds:  # a date or time in quotes
-        for kind in (kind for kind in kinds if kind is not float):
-            with suppress(ValueError):
-                return _convert(kind.fromisoformat(value), annotation)  # type: ignore[attr-defined]
+    for kind in kinds if isinstance(value, str) and str not in kinds else ():  # in quotes
+        with suppress(ValueError):
+            return _convert(getattr(kind, "fromisoformat", kind)(value.strip()), annotation)
     if type(value) in kinds:  # as with photos, a UTC offset is dropped
         return value.replace(tzinfo=None) if hasattr(value, "tzinfo") else value
     raise ValueError(" or ".join(_EXPECTED[kind] for kind in kinds))

@@ -3,7 +3,6 @@
 import gzip
 import json
 import lzma
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
@@ -27,7 +26,7 @@ from semtype.core.arrays import (
     unchunked,
 )
 from semtype.core.errors import InputError
-from semtype.core.outputs import PathLike, replacing
+from semtype.core.outputs import PathLike, is_stream, output_file
 from semtype.core.threads import ordered_map
 from semtype.formats.batches import BATCH_ROWS
 from semtype.formats.cells import holds, plain_text
@@ -36,6 +35,7 @@ from semtype.formats.lists import SEPARATORS, prevailing_separator, separator_ev
 from semtype.formats.options import LISTS
 
 _ENDINGS = (".csv", ".tsv", ".jsonl", ".parquet", ".geojson")
+_STEERS_A_TERMINAL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\x{202a}-\x{202e}\x{2066}-\x{2069}]"
 _PACKERS: dict[str, Callable[[BinaryIO], Any]] = {
     ".gz": lambda file: gzip.GzipFile("", "wb", 3, file, mtime=0),  # far quicker than level 9
     ".bz2": partial(pa.output_stream, compression="bz2"),
@@ -46,7 +46,7 @@ _PACKERS: dict[str, Callable[[BinaryIO], Any]] = {
 
 def table_ending(path: PathLike | None) -> str:
     """The ending that picks a table's format. Standard output and devices get CSV."""
-    if path is None or str(path) == "-" or Path(path).is_fifo() or Path(path).is_char_device():
+    if is_stream(path):
         return ".csv"
     name = Path(str(path).lower())
     return name.with_suffix("").suffix if name.suffix in _PACKERS else name.suffix
@@ -64,13 +64,8 @@ def check_table_output(path: PathLike | None, *, places: bool = True) -> None:
 @contextmanager
 def opened_output(path: PathLike | None) -> Iterator[BinaryIO]:
     """Standard output, or a file that gets its name once complete; packed if its name says so."""
-    if path is None or str(path) == "-":
-        sys.stdout.flush()
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-        return
-    pack = _PACKERS.get(Path(path).suffix.lower(), nullcontext)
-    with replacing(path) as scratch, scratch.open("wb") as file, pack(file) as packed:
+    pack = _PACKERS.get(Path(path or "").suffix.lower(), nullcontext)
+    with output_file(path) as file, pack(file) as packed:
         yield packed
 
 
@@ -81,7 +76,7 @@ def write_table(table: pa.Table, path: PathLike | None = None) -> None:
     """
     table = pa.table(table)
     # A bar would be drawn among the rows on standard output.
-    shown = nullcontext() if path else progress.report_progress(lambda task: None)
+    shown = progress.report_progress(lambda task: None) if is_stream(path) else nullcontext()
     with shown, progress.task("Writing", len(table)) as advance:
         write_pieces([table], path, advance)
 
@@ -104,6 +99,8 @@ def write_pieces(
         step = max(1, min(BATCH_ROWS, (1 << 20) // max(first.num_columns, 1)))
         slices = (t.slice(start, step) for t in tables for start in range(0, len(t), step))
         for text in ordered_map(lines, slices):
+            if is_stream(path) and file.isatty():
+                text = pc.replace_substring_regex(text, _STEERS_A_TERMINAL, "\ufffd")
             file.write(text_bytes(text)[skip_bytes:])
             skip_bytes = 0
             advance(len(text))
@@ -123,8 +120,8 @@ def write_pieces(
             file.write(b"\n]}\n")
         else:
             lines = partial(_delimited_lines, delimiter="," if ending == ".csv" else "\t")
-            file.write(text_bytes(lines(pa.table({name: [name] for name in first.column_names}))))
-            write_rows(map(_with_list_cells, pieces), lines)
+            header = pa.table({name: [name] for name in first.column_names})
+            write_rows(chain([header], map(_with_list_cells, pieces)), lines)
 
 
 def _with_list_cells(table: pa.Table) -> pa.Table:
