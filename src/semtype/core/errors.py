@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 _MODULES_OF_EXTRA = {
     "report": ("jinja2", "maplibre", "plotly", "xstatic"),
-    "fetch": ("httpx", "icalendar", "recurring_ical_events"),
+    "fetch": ("httpx", "icalendar", "recurring_ical_events", "tzfpy"),
     "xlsx": ("python_calamine",),
     "dask": ("distributed",),
     "encoder": ("sentence_transformers",),
