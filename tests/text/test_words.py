@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
 from semtype.core.arrays import TEXT, TEXT_LIST
+from semtype.text import normal
 from semtype.text.ngrams import ngrams
 from semtype.text.normal import folded_names, is_alphabetic, name_words, strip_accents
-from semtype.text.words import tags, words
+from semtype.text.words import joined_phrases, tags, words
 
 
 def spelled(tokens):
@@ -71,6 +72,22 @@ def test_accent_and_length_rules_spare_other_scripts():
     bare = ["malaga", "αθηνα", "елка", "lodz", "दिल्ली", "ガ", "서울", "ab"]
     assert strip_accents(vocabulary).to_pylist() == bare
     assert is_alphabetic(vocabulary).tolist() == [True] * 4 + [False] * 3 + [True]
+
+
+def test_the_quick_paths_for_common_letters_agree_with_the_general_ones(monkeypatch):
+    letters = [chr(code) for code in [*range(0x80, 0x3100), 0x4E00, 0x9FA5, 0xAC00, 0xD7A3]]
+    strings = pa.array([f"A{letter} é{letter}" for letter in letters], TEXT)
+    quick = normal.folded(strings, " "), folded_names(strings, "")
+    for pattern in ("_PLAIN", "_ACCENTED_LATIN"):
+        monkeypatch.setattr(normal, pattern, "^$")
+    assert quick == (normal.folded(strings, " "), folded_names(strings, ""))
+
+
+def test_only_tags_of_several_words_are_joined():
+    column = pa.array(
+        [["Port Macquarie", "jazz", " Köln!", "geo:city=New York"], None, ["hip-hop"]]
+    )
+    assert spelled(joined_phrases(column)) == [["portmacquarie"], [], ["hiphop"]]
 
 
 def test_spellings_of_a_name_fold_alike():

@@ -115,7 +115,7 @@ class FittedLearner:
 
     @cached_property
     def _weighted(self) -> Array:
-        return frozen(np.abs(self.weights) @ np.ones(len(self.intercept), np.float32) > 0)
+        return frozen(np.einsum("ct,ct->c", self.weights, self.weights) > 0)
 
 
 def has_evidence(of_members: list[Scores]) -> Array:

@@ -1,6 +1,6 @@
 """The second level of the stack: from the base learners' scores to a probability for each type."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -15,6 +15,8 @@ from semtype.linear.svm import fit_svms
 _MOST_CELLS = 500_000  # events x types: ample for a few dozen weights
 # L2 penalties: on the members' weights, on each type's own intercept, and on the calibration.
 _WEIGHT_PENALTY, _TYPE_PENALTY, _CALIBRATION_PENALTY = 5.0, 10.0, 20.0
+_INTERACTION_PENALTY = 4.0
+_MOST_INTERACTING = 32  # types, as the cost grows with the cube of their number
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,12 @@ class PerTypeBlend:
         fit = fit_logistic if learner == "logistic" else partial(_fit_scaled_svms, learner)
         weights, intercepts = fit(inputs.reshape(len(inputs), -1), data.targets, data.weights)
         weights, counted = weights.reshape(*inputs.shape[1:], -1), data.weights > 0
-        taught = (counted & data.targets).any(axis=0) & (counted & ~data.targets).any(axis=0)
+        learnable = (counted & data.targets).any(axis=0) & (counted & ~data.targets).any(axis=0)
         # These types' only examples share a fold, so the members are taken at their word.
-        untaught, priors = np.flatnonzero(~taught), np.array([base.prior_weight for base in bases])
-        weights[:, :, untaught] = 0
-        weights[:, untaught, untaught] = priors[:, None]
-        intercepts[untaught] = (logit(data.prior) - priors @ inputs.mean(axis=0))[untaught]
+        unseen, priors = np.flatnonzero(~learnable), np.array([base.prior_weight for base in bases])
+        weights[:, :, unseen] = 0
+        weights[:, unseen, unseen] = priors[:, None]
+        intercepts[unseen] = (logit(data.prior) - priors @ inputs.mean(axis=0))[unseen]
         return cls(weights, intercepts)
 
     def probabilities(self, bases: list[BaseLearner], member_scores: list[Scores]) -> Array:
@@ -71,10 +73,10 @@ def _fit_scaled_svms(
     learner: str, inputs: Array, targets: Array, weights: Array
 ) -> tuple[Array, Array]:
     """SVMs whose margins are scaled to log-odds, all by one factor, which keeps their ranking."""
-    rows, costs = np.arange(len(inputs)), np.maximum(weights, 1e-6)
-    slopes, intercepts = fit_svms(
-        dense_rows(inputs), rows, targets, costs, squared=learner == "svm"
-    )
+    mean = inputs.mean(axis=0)  # centred inputs take a fifth of the passes
+    centred, rows = dense_rows(inputs - mean), np.arange(len(inputs))
+    slopes, intercepts = fit_svms(centred, rows, targets, weights, squared=learner == "svm")
+    intercepts = intercepts - mean @ slopes
     margins = np.stack([inputs @ slopes + intercepts, np.ones(targets.shape)])
     (scale, shift), _ = fit_with_prior(margins, targets, weights, np.array([2.0, 0]), 1.0)
     return scale * slopes, scale * intercepts + shift
@@ -89,12 +91,15 @@ def _confidences(base: BaseLearner, scores: Scores) -> Array:
 class SharedBlend:
     """The default: a few weights a member, shared by all types, so that rare ones cost nothing.
 
-    The weighted sum is then calibrated against the other types' sums.
+    The weighted sum is then calibrated against the other types' sums. Last, the common types'
+    probabilities adjust each other's, as some go together and some are often confused.
     """
 
     weights: Array  # (members x 3), for `member_inputs`
     intercepts: Array
     calibration: Array  # for `_calibration_inputs`
+    common_types: Array = field(default_factory=lambda: np.zeros(0, int))
+    interactions: Array = field(default_factory=lambda: np.zeros((0, 0)))  # among `common_types`
     typical_terms: float = 50
     bend: float = -1.0  # log-odds above which the calibration has a slope of its own
     largest_sum: float = 15
@@ -116,8 +121,14 @@ class SharedBlend:
         )
         stacked = np.stack(blend._calibration_inputs(np.tensordot(shared, stacked, 1) + by_type))
         calibration, _ = fit_with_prior(stacked, targets, weights, unchanged, _CALIBRATION_PENALTY)
+        logits = np.tensordot(calibration, stacked, 1)
+        common = np.argsort(-data.prior, kind="stable")[:_MOST_INTERACTING]
         return replace(
             blend,
+            common_types=common,
+            interactions=_fit_interactions(
+                logits[:, common], targets[:, common], weights[:, common]
+            ),
             weights=shared[:-2].reshape(-1, 3),
             intercepts=by_type + shared[-2] * prior_odds + shared[-1],
             calibration=calibration,
@@ -127,7 +138,10 @@ class SharedBlend:
         sums = np.tile(self.intercepts, (len(member_scores[0].terms), 1))
         for scores, weights in zip(member_scores, self.weights, strict=True):
             sums += _weighted_sum(weights, self.member_inputs(scores))
-        return expit(_weighted_sum(self.calibration, self._calibration_inputs(sums)))
+        logits = _weighted_sum(self.calibration, self._calibration_inputs(sums))
+        common = expit(logits[:, self.common_types])
+        logits[:, self.common_types] += np.einsum("es,ts->et", common, self.interactions)
+        return expit(logits)
 
     def gains(self, number: int, base: BaseLearner, scores: Scores, chosen: Array) -> Array:
         """(events x types): what a unit of a member's evidence added to the chosen type's sum."""
@@ -149,6 +163,18 @@ class SharedBlend:
         odds = np.exp(np.clip(sums, -self.largest_sum, self.largest_sum))
         rivals = np.log(odds.sum(axis=1, keepdims=True) - odds + self.least_rivals)
         return [sums, np.maximum(sums - self.bend, 0), rivals, np.ones(sums.shape)]
+
+
+def _fit_interactions(logits: Array, targets: Array, weights: Array) -> Array:
+    """(types x types): what each type's log-odds gain from each type's probability."""
+    inputs = np.vstack([np.empty(len(logits)), expit(logits.T)])
+    mean = np.append(1, np.zeros(logits.shape[1]))
+    precision = np.where(mean, np.inf, _INTERACTION_PENALTY)
+    rows = []
+    for own, target, weight in zip(logits.T, targets.T, weights.T, strict=True):
+        inputs[0] = own
+        rows.append(fit_with_prior(inputs, target, weight, mean, precision)[0][1:])
+    return np.array(rows)
 
 
 def _weighted_sum(weights: Array, inputs: list[Array]) -> Array:

@@ -17,6 +17,7 @@ from semtype.features.weighted_text import (
     TypeNames,
     WeightedNearbyTags,
     WeightedText,
+    WeightedTitles,
     WeightedWords,
     WordsPresent,
 )
@@ -35,6 +36,7 @@ CLASSES: dict[str, type] = {
         TypeNames,
         WeightedNearbyTags,
         WeightedText,
+        WeightedTitles,
         WeightedWords,
         WordRules,
         WordsPresent,

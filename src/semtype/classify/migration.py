@@ -64,7 +64,9 @@ def from_format_1(facts: dict[str, Any], groups: Groups) -> tuple[dict[str, Any]
         for member in facts["members"]
     ]
     constants = {"typical_terms": 50, "bend": -1.0, "largest_sum": 15, "least_rivals": 1e-3}
-    blend = groups["blend"] | ({} if paper else {n: np.array(v) for n, v in constants.items()})
+    added = {name: np.array(value) for name, value in constants.items()}
+    added |= {"common_types": np.zeros(0, int), "interactions": np.zeros((0, 0))}
+    blend = groups["blend"] | ({} if paper else added)
     facts = facts | {
         "settings": settings,
         "members": members,

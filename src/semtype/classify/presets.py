@@ -28,6 +28,7 @@ from semtype.features.weighted_text import (
     TypeNames,
     WeightedNearbyTags,
     WeightedText,
+    WeightedTitles,
     WeightedWords,
     WordsPresent,
 )
@@ -133,6 +134,7 @@ def _built_in(settings: Settings, corpus: Corpus | None) -> list[BaseLearner]:
     same_venue = NearbyOdds(1, 0.03, *locating, name="events-at-30-m", merge_crowds=True)
     return [
         *bases,
+        BaseLearner(WORDS, WeightedTitles(), "weighted-svm", 1.0),
         BaseLearner(WORDS, WeightedWords(), "bayes", 0.3),
         BaseLearner(WORDS, WordsPresent(), KEYWORDS, 0.3),
         BaseLearner(WORDS, TypeNames(), DIRECT, 2.0),

@@ -21,7 +21,7 @@ from semtype.core import progress
 from semtype.core.errors import InputError
 from semtype.core.outputs import PathLike
 from semtype.core.tables import Events
-from semtype.core.threads import ordered_map
+from semtype.core.threads import ordered_map, thread_count, use_threads
 from semtype.corpus.corpus import Corpus
 from semtype.features.view import View
 
@@ -118,20 +118,24 @@ def fit_members(training: TrainingSet, wanted: list[BaseLearner]) -> Stack:
         results = list(ordered_map(run, jobs, ahead=len(jobs)))
 
     members = [result for result in results if isinstance(result, FittedLearner)]
-    pieces = [result for result in results if isinstance(result, Scores)]
+    held = [result for result in results if isinstance(result, Scores)]
+    pieces = [held[start : start + len(folds)] for start in range(0, len(held), len(folds))]
+    search = search_of(wanted)
+    notes = search.coverage(events).lines() if search else []
+    return Stack(training, members, pooled(training, folds, pieces), notes)
+
+
+def pooled(training: TrainingSet, folds: list[Split], pieces: list[list[Scores]]) -> OutOfFold:
+    """What a blend learns from. `pieces` has each fold's scores for each member."""
     fold_of = np.argmax([split.held for split in folds], axis=0)
     back = np.argsort(np.argsort(fold_of, kind="stable"))
-    member_scores = [
-        _joined(pieces[start : start + len(folds)]).take(back)
-        for start in range(0, len(pieces), len(folds))
-    ]
-    taught = np.array([training.targets[split.known].any(axis=0) for split in folds])[fold_of]
-    prior = (training.targets.sum(axis=0) + 0.5) / (len(events) + 1)
-    out_of_fold = OutOfFold(
-        member_scores, training.targets, taught * training.weights[:, None], prior
+    had_example = np.array([training.targets[split.known].any(axis=0) for split in folds])
+    return OutOfFold(
+        scores=[_joined(of_member).take(back) for of_member in pieces],
+        targets=training.targets,
+        weights=had_example[fold_of] * training.weights[:, None],
+        prior=(training.targets.sum(axis=0) + 0.5) / (len(fold_of) + 1),
     )
-    search = search_of(wanted)
-    return Stack(training, members, out_of_fold, search.coverage(events).lines() if search else [])
 
 
 def usable_learners(
@@ -143,11 +147,17 @@ def usable_learners(
     check_described(events, any(base.group not in VIEWS for base in bases))
     if search := search_of(bases):
         require_coverage(search, events)
-    with progress.task("Describing events", len(bases)) as advance:
-        matrices = []
-        for base in bases:
-            matrices.append(base.rows(events, fit=True))
-            advance(1)
+    # Views have serial stretches, so a few run side by side, each with half of the threads.
+    threads = thread_count()
+
+    def describe(base: BaseLearner) -> csr_array:
+        with use_threads(max(threads // 2, 1)):
+            matrix = base.rows(events, fit=True)
+        advance(1)
+        return matrix
+
+    with progress.task("Describing events", len(bases)) as advance, use_threads(min(threads, 3)):
+        matrices = list(ordered_map(describe, bases, ahead=len(bases)))
     usable = [number for number, matrix in enumerate(matrices) if matrix.nnz]
     if not usable:
         raise InputError(

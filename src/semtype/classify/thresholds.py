@@ -9,8 +9,8 @@ from semtype.core.arrays import Array
 DEFAULT_THRESHOLD = 0.5
 _STEP = 0.1  # between candidate thresholds, in log-odds
 _CANDIDATES = np.arange(-60, 21) * _STEP
-_BLUR = 0.5  # in log-odds, so that no threshold is fitted to the gap between two events
-_PRIOR_EVENTS = 0.0
+_BLUR = 0.7  # in log-odds, so that no threshold is fitted to the gap between two events
+_CAUTION = 0.3  # the gain in F, times the examples, that each unit of log-odds away must bring
 
 
 def chosen_types(confidences: Array, thresholds: Array | float) -> Array:
@@ -39,5 +39,5 @@ def fit_thresholds(confidences: Array, labels: Array, weights: Array) -> Array:
     examples = (weights * labels).sum(axis=0)
     f = 2 * published(weights * labels) / (published(weights) + examples[:, None] + 1e-9)
     distance = np.abs(_CANDIDATES - logit(DEFAULT_THRESHOLD))
-    best = (f - (1e-6 + _PRIOR_EVENTS / (examples[:, None] + 1)) * distance).argmax(axis=1)
+    best = (f - _CAUTION / (examples[:, None] + 1) * distance).argmax(axis=1)
     return np.asarray(expit(_CANDIDATES[best]))

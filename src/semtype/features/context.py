@@ -118,9 +118,8 @@ class Circumstances(TermView):
     def terms(self, events: Events) -> Terms:
         return derived(events, _circumstances, *astuple(self))
 
-    def transform(self, events: Events) -> csr_array:
+    def _scaled(self, rows: csr_array) -> csr_array:
         # Not unit rows: an hour says no more for the venue being unknown.
-        rows = self.terms(events).over(self._vocabulary)
         return sparse_rows(rows.indptr, rows.indices, rows.data * self.facet_length, rows.shape[1])
 
 

@@ -20,7 +20,7 @@ class _Remembering(Events):
     whole: "_Remembering | None" = None
     rows: Array | None = None
     results: dict[Hashable, Any] = field(default_factory=dict)
-    lock: Any = field(default_factory=threading.RLock)
+    locks: dict[Hashable, Any] = field(default_factory=dict)
 
     def __getitem__(self, key: Any) -> "_Remembering":
         rows = np.atleast_1d(np.arange(len(self))[key])
@@ -46,7 +46,7 @@ def derived(events: Events, function: Callable[..., Result], *arguments: Hashabl
     if not isinstance(events, _Remembering):
         return function(events, *arguments)
     key = (function, *arguments)
-    with events.lock:
+    with events.locks.setdefault(key, threading.Lock()):
         if key not in events.results:
             if events.whole is None:
                 events.results[key] = function(events, *arguments)

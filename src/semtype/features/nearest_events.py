@@ -21,7 +21,7 @@ from semtype.geo.nearby import merge_crowds, nearby_events, nearby_labels
 from semtype.linear.bayes import log_odds_gain
 
 _LOCATION_FIELDS = ("offsets", "lat", "lon", "weight", "photos")
-_CELLS_A_SIGMA = 3
+CELLS_A_SIGMA = _CELLS_A_SIGMA = 3
 
 
 @dataclass(eq=False)
@@ -120,7 +120,7 @@ class NearestEvents:
     def _merged(self) -> Locations:
         if self.sigma_km is None:
             return self._known
-        return merge_crowds(self._known, self.sigma_km / _CELLS_A_SIGMA)
+        return merge_crowds(self._known, self.sigma_km / CELLS_A_SIGMA)
 
     def _features(self, places: Locations, own: Array | None) -> csr_array:
         return unit_rows(nearby_labels(places, self._known, self._labels, own, **self._reach()))

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, vstack
 from semtype.core.arrays import Array
 from semtype.core.tables import Events
 from semtype.core.threads import map_ranges
-from semtype.features.bag_of_words import event_words, word_counts
+from semtype.features.bag_of_words import counted, event_words, word_counts
 from semtype.features.credit import share_out
 from semtype.features.labels import label_matrix
 from semtype.features.memo import derived
@@ -38,13 +38,20 @@ class _Words(Terms):
         return _Words(self.matrix[rows], self.vocabulary, self.ngrams)
 
 
-def _words(events: Events, rules: WordRules) -> _Words:
-    counts = _segmented(word_counts(events, rules.joined_tags), rules)
+def _with_ngrams(counts: Terms, rules: WordRules) -> _Words:
     return _Words(counts.matrix, counts.vocabulary, rules.ngrams(counts.vocabulary))
 
 
+def _words(events: Events, rules: WordRules) -> _Words:
+    return _with_ngrams(_segmented(word_counts(events, rules.joined_tags), rules), rules)
+
+
+def _title_ngrams(events: Events, rules: WordRules) -> _Words:
+    return _with_ngrams(derived(events, _title_words, rules), rules)
+
+
 def _title_words(events: Events, rules: WordRules) -> Terms:
-    return _segmented(Terms.counted(event_words(events, ("title",))), rules)
+    return _segmented(counted(events, lambda some: event_words(some, ("title",))), rules)
 
 
 def _ngram_counts(counts: _Words) -> Terms:
@@ -94,12 +101,31 @@ class WeightedText(TfIdfView):
         return [counts, _ngram_counts(counts), derived(events, _title_words, self.rules)]
 
     def explain(self, events: Events, credit: csr_array) -> Terms:
-        """The columns' credit by word: an n-gram's goes to the words that hold it."""
-        of_words, of_ngrams, of_titles = self.split(credit)
-        counts = derived(events, _words, self.rules)
-        ngrams = counts.ngrams.over(of_ngrams.vocabulary)
-        passed_on = Terms(share_out(of_ngrams.matrix, counts.matrix, ngrams), counts.vocabulary)
-        return Terms.summed([of_words, passed_on, of_titles])
+        return _credit_by_word(derived(events, _words, self.rules), *self.split(credit))
+
+
+@dataclass(eq=False)
+class WeightedTitles(TfIdfView):
+    """TF-IDF over the words and n-grams of titles alone, which a long description cannot drown."""
+
+    rules: WordRules = field(default_factory=WordRules)
+    lengths: dict[str, float] = field(default_factory=lambda: {"word": 0.55, "ngram": 0.8})
+
+    name = "titles"
+
+    def blocks(self, events: Events) -> list[Terms]:
+        counts = derived(events, _title_ngrams, self.rules)
+        return [counts, _ngram_counts(counts)]
+
+    def explain(self, events: Events, credit: csr_array) -> Terms:
+        return _credit_by_word(derived(events, _title_ngrams, self.rules), *self.split(credit))
+
+
+def _credit_by_word(counts: _Words, of_words: Terms, of_ngrams: Terms, *others: Terms) -> Terms:
+    """The credit of blocks, where an n-gram's goes to the words that hold it."""
+    ngrams = counts.ngrams.over(of_ngrams.vocabulary)
+    passed_on = Terms(share_out(of_ngrams.matrix, counts.matrix, ngrams), counts.vocabulary)
+    return Terms.summed([of_words, passed_on, *others])
 
 
 @dataclass(eq=False)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import csr_array, vstack
 
 from semtype.core.arrays import TEXT, TEXT_LIST
 from semtype.features.terms import Terms
@@ -14,7 +13,6 @@ from semtype.text.ngrams import ngrams
 from semtype.text.normal import strip_accents
 from semtype.text.scripts import HAN_AND_KANA, HANGUL, THAI_LAO_MYANMAR_KHMER
 from semtype.text.tokens import Tokens
-from semtype.text.vocabulary import encode
 
 
 @dataclass(frozen=True)
@@ -61,9 +59,7 @@ class WordRules:
             left = left[~found]
         if len(rows[-1]) == len(words):
             return groups[-1]
-        _, vocabulary = encode(pa.concat_arrays([group.vocabulary for group in groups]))
-        stacked: csr_array = vstack([group.over(vocabulary) for group in groups], format="csr")
-        return Terms(stacked[np.argsort(np.concatenate(rows))], vocabulary)
+        return Terms.stacked(groups).take(np.argsort(np.concatenate(rows)))
 
 
 def _pieces(word: str, runs: re.Pattern[str], lengths: tuple[int, ...]) -> list[str]:

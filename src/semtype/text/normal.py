@@ -18,6 +18,9 @@ _ALPHABETS = r"\p{Latin}\p{Greek}\p{Cyrillic}"
 # Joiners, soft hyphens, direction marks and variation selectors change only how a word looks.
 _INVISIBLE = r"[\x{AD}\x{200C}-\x{200F}\x{202A}-\x{202E}\x{2060}\x{FE00}-\x{FE0F}\x{FEFF}]"
 _NOT_A_WORD = r"[^\pL\pM\pN]+\pM*"
+# Common letters that folding only lower-cases, which Arrow does without a call to Python for each.
+_PLAIN = r"^[\x00-\x7FÀ-ÖØ-Þà-öø-įĴ-ľŁ-ňŊ-žЀ-џぁ-ゖァ-ヺー一-龥가-힣]*$"
+_ACCENTED_LATIN = r"^[ 0-9a-zà-öù-ďē-ĥĩ-įĵ-ľń-ťũ-ž]*$"  # none with a stroke
 _WITHOUT_STROKES = str.maketrans("øłđħıŧ", "oldhit")  # Unicode does not decompose these
 
 
@@ -61,11 +64,14 @@ def _having(strings: pa.Array, wanted: Array) -> Array:
     return found
 
 
-def _change_non_ascii(strings: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
-    special = _having(strings, _NOT_ASCII)
-    if not special.any():
+def _changed(strings: pa.Array, which: Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    if not which.any():
         return strings
-    return pc.replace_with_mask(strings.cast(TEXT), special, change(strings.filter(special)))
+    return pc.replace_with_mask(strings.cast(TEXT), which, change(strings.filter(which)))
+
+
+def _matching(strings: pa.Array, pattern: str) -> Array:
+    return np.asarray(pc.match_substring_regex(strings, pattern).to_numpy(zero_copy_only=False))
 
 
 def _each(strings: pa.Array, change: Callable[[str], str]) -> pa.Array:
@@ -81,8 +87,7 @@ def is_machine_tag(strings: pa.Array) -> Array:
     """Which strings are machine tags, such as `upcoming:event=123`."""
     found = _having(strings, _EQUALS_SIGN)
     if found.any():
-        matches = pc.match_substring_regex(strings.filter(found), _MACHINE_TAG)
-        found[found] = matches.to_numpy(zero_copy_only=False)
+        found[found] = _matching(strings.filter(found), _MACHINE_TAG)
     return found
 
 
@@ -104,12 +109,16 @@ def folded(strings: pa.Array, gap: str) -> pa.Array:
         return pa.concat_arrays(parts)
 
     def fold(special: pa.Array) -> pa.Array:
+        plain = _matching(special, _PLAIN)
+        return _changed(_changed(special, plain, pc.utf8_lower), ~plain, fold_in_full)
+
+    def fold_in_full(special: pa.Array) -> pa.Array:
         # Symbols go before NFKC too, which would otherwise spell ™ out as letters.
         special = pc.replace_substring_regex(special, _INVISIBLE, "")
         special = _each(pc.replace_substring_regex(special, _NOT_A_WORD, gap), _fold_case)
         return pc.replace_substring_regex(special, _NOT_A_WORD, gap)
 
-    offsets, data = text_buffers(_change_non_ascii(strings, fold))
+    offsets, data = text_buffers(_changed(strings, _having(strings, _NOT_ASCII), fold))
     new_offsets = np.zeros(len(offsets), np.int64)
     text = np.empty(offsets[-1] - offsets[0], np.uint8)
     _translate(offsets, data, _TABLE_OF_GAP[gap], new_offsets[1:], text)
@@ -122,13 +131,20 @@ def strip_accents(words: pa.Array) -> pa.Array:
     """Folded words without the accents of Latin, Greek and Cyrillic. Other marks are letters."""
 
     def strip(special: pa.Array) -> pa.Array:
+        latin = _matching(special, _ACCENTED_LATIN)
+        return _changed(_changed(special, latin, strip_latin), ~latin, strip_any)
+
+    def strip_latin(special: pa.Array) -> pa.Array:
+        return pc.replace_substring_regex(pc.utf8_normalize(special, "NFD"), r"\pM", "")
+
+    def strip_any(special: pa.Array) -> pa.Array:
         apart = _each(
             special, lambda w: unicodedata.normalize("NFD", w).translate(_WITHOUT_STROKES)
         )
         bare = pc.replace_substring_regex(apart, rf"([{_ALPHABETS}])\pM+", r"\1")
         return _each(bare, lambda word: unicodedata.normalize("NFC", word))
 
-    return _change_non_ascii(words, strip)
+    return _changed(words, _having(words, _NOT_ASCII), strip)
 
 
 def folded_names(names: pa.Array, gap: str) -> pa.Array:
@@ -148,6 +164,5 @@ def is_alphabetic(words: pa.Array) -> Array:
     special = _having(words, _NOT_ASCII)
     alphabetic = ~special
     if special.any():
-        matches = pc.match_substring_regex(words.filter(special), rf"^[{_ALPHABETS}\pM\pN]*$")
-        alphabetic[special] = matches.to_numpy(zero_copy_only=False)
+        alphabetic[special] = _matching(words.filter(special), rf"^[{_ALPHABETS}\pM\pN]*$")
     return alphabetic

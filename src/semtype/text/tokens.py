@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from semtype.core.arrays import Array, frozen, is_list, list_parts, offsets_of, unchunked
+from semtype.core.arrays import (
+    Array,
+    frozen,
+    index_type,
+    is_list,
+    list_parts,
+    offsets_of,
+    unchunked,
+)
 from semtype.core.jit import kernel
 from semtype.text.vocabulary import encode, lookup
 
@@ -69,8 +77,11 @@ class Tokens:
         """How often each row has each word: float32, with sorted columns."""
         from scipy.sparse import csr_array
 
-        index = np.int32 if len(self.ids) < 2**31 else np.int64
-        parts = np.ones(len(self.ids), np.float32), self.ids, self.offsets.astype(index)
+        parts = (
+            np.ones(len(self.ids), np.float32),
+            self.ids,
+            self.offsets.astype(index_type(len(self.ids))),
+        )
         # Transposing twice sorts the rows in linear time.
         by_word = csr_array(parts, shape=(len(self), len(self.vocabulary))).tocsc()
         by_word.sum_duplicates()

@@ -42,8 +42,8 @@ def tags(column: pa.Array | pa.ChunkedArray) -> Tokens:
 def joined_phrases(column: pa.Array | pa.ChunkedArray) -> Tokens:
     """`tags`, of only those tags that have several words."""
     offsets, strings = list_parts(column)
-    maybe = may_be_phrase(strings)
-    raw = Tokens.of(strings.filter(maybe)).merge_rows(offsets_of(maybe)[offsets])
+    maybe = np.flatnonzero(may_be_phrase(strings))
+    raw = Tokens.of(strings.take(maybe)).merge_rows(maybe.searchsorted(offsets))
     spaced = folded(raw.vocabulary, " ")
     several = pc.match_substring(pc.ascii_trim_whitespace(spaced), " ")
     return raw.rewrite(pc.if_else(several, folded(raw.vocabulary, ""), None))
