@@ -29,7 +29,6 @@ from semtype.linear.lanes import (
     zero_lanes,
 )
 from semtype.linear.rows import Reduced, Rows, add_row, products, row_product
-from semtype.linear.rows import column_sums as column_sums
 from semtype.linear.solution import Linear, WarmStart
 
 # A row's own curvature includes the intercept's, which the other rows soon take back, so a longer
