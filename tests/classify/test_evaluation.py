@@ -1,10 +1,12 @@
 import numpy as np
 import pyarrow as pa
 import pytest
-from sklearn.metrics import average_precision_score
+from scipy.stats import binomtest
+from sklearn.metrics import accuracy_score, average_precision_score, precision_recall_fscore_support
 
 import semtype
 from semtype import Settings
+from semtype.classify.assess.folds import evaluation_splits
 from semtype.classify.training.taxonomy import with_types
 from tests.event_samples import blanks, events_of, listings, synthetic_split
 
@@ -31,6 +33,73 @@ def test_evaluate_scores_what_the_model_predicts(model, preset, corpus):
     others = ["nearest-events", "nearest-documents", *["context"] * (preset == "default")]
     names = ["bag-of-words", *others, *(f"bag-of-words + {view}" for view in others), "all"]
     assert [score.name for score in evaluation.scores] == names
+
+
+def test_sets_of_types_are_scored_as_scikit_learn_does(model):
+    evaluation = semtype.evaluate(model, TEST)
+    truth, predicted = (
+        np.array([[name in types for name in evaluation.types] for types in column.to_pylist()])
+        for column in (TEST.types, model.predict(TEST).table["types"])
+    )
+    *expected, _ = precision_recall_fscore_support(truth, predicted, zero_division=np.nan)
+    sets = evaluation.type_sets
+    np.testing.assert_allclose(np.array([sets.precision, sets.recall, sets.f], float), expected)
+    assert 0 < sets.exact_match == accuracy_score(truth, predicted) < evaluation.overall.accuracy
+    assert sets.mean_f == pytest.approx(expected[2][truth.any(axis=0)].mean())
+
+
+def test_any_two_rows_have_a_sign_test():
+    def right(*without):
+        classifier = semtype.EventTypeClassifier(preset="paper", without=without).fit(TRAIN)
+        pairs = zip(classifier.predict(TEST), TEST.types.to_pylist(), strict=True)
+        return np.array([name in types for name, types in pairs])
+
+    evaluation = semtype.evaluate(TRAIN, TEST, settings="paper")
+    alone, both = right("bag-of-words"), right()
+    test = evaluation.sign_test("nearest-events", "bag-of-words + nearest-events")
+    assert (test.wins, test.losses) == ((alone > both).sum(), (alone < both).sum())
+    assert test.p_value == pytest.approx(binomtest(test.wins, test.wins + test.losses).pvalue)
+    with pytest.raises(semtype.InputError, match="always Music, bag-of-words, nearest-events"):
+        evaluation.sign_test("words", "all")
+
+
+def photographers(count, seed=0, names="abcdefghijklmnopqrstuvwxyz"):
+    """Events whose type only their photographer tells."""
+    users = np.random.default_rng(seed).integers(len(names), size=count)
+    types = np.array(["x", "y", "z"])[users % 3]
+    titles = [f"t{seed}x{word}" for word in blanks(count)]
+    return {"types": types, "user": np.array(list(names))[users], "title": titles}
+
+
+def test_folds_that_share_photographers_also_give_the_figure_for_unseen_ones():
+    events, settings = events_of(**photographers(150)), Settings(folds=3)
+    evaluation = semtype.evaluate(events, settings=settings)
+    apart = semtype.evaluate(events, settings=settings, group_by="user")
+    assert evaluation.overall.accuracy > 0.9
+    assert evaluation.unseen_photographers.accuracy == apart.overall.accuracy < 0.5
+    assert evaluation.tables()[0].rows[-1][0] == "unseen photographers"
+    assert apart.unseen_photographers is None
+
+
+def test_a_test_file_that_shares_photographers_is_also_scored_without_them():
+    train, test = photographers(100, names="abcdef"), photographers(60, 1, names="abcdefghijkl")
+    evaluation = semtype.evaluate(events_of(**train), events_of(**test))
+    new = events_of(**test)[~np.isin(test["user"], train["user"])]
+    alone = semtype.evaluate(events_of(**train), new)
+    unseen = evaluation.unseen_photographers
+    assert (unseen.events, unseen.accuracy) == (len(new), alone.overall.accuracy)
+    assert unseen.accuracy < evaluation.overall.accuracy and alone.unseen_photographers is None
+
+
+def test_random_folds_are_equal_and_keep_nothing_together():
+    events = events_of(types=["x", "y"] * 20, title=np.repeat(blanks(10), 4))
+    assert len(events) == 40
+    settings = Settings(random_folds=True, folds=4)
+    folds = evaluation_splits(events, settings)
+    assert [held.sum() for _, held in folds] == [10] * 4
+    assert (sum(held for _, held in folds) == 1).all() and all((k ^ h).all() for k, h in folds)
+    assert any(0 < held[:4].sum() < 4 for _, held in folds)
+    assert (evaluation_splits(events, Settings.of(settings, seed=1))[0].held != folds[0].held).any()
 
 
 def test_shuffled_labels_teach_nothing(preset, corpus):

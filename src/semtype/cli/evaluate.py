@@ -11,24 +11,34 @@ from semtype.cli.study import Study
 
 
 def evaluate(
-    train: Annotated[Path, typer.Argument(metavar="TRAIN", help="Events to learn from.")],
+    train: Annotated[
+        Path,
+        typer.Argument(
+            metavar="TRAIN|MODEL", help="Events to learn from, or a model from `semtype train`."
+        ),
+    ],
     test: Annotated[
         Path | None,
         typer.Argument(metavar="TEST", help="Events to score. Default: cross-validate TRAIN."),
     ] = None,
     *,
+    sign_tests: Annotated[
+        bool,
+        typer.Option("--sign-tests", help="Also print the sign test between any two rows."),
+    ] = False,
     study: Study,
     training: Training,
     reading: Reading,
 ) -> None:
-    """Measure accuracy, MAP and calibration, for each view and for the whole model."""
+    """Measure accuracy and MAP view by view, and the whole model's types and calibration."""
     study.check([train, test, *training.files])
     from semtype.classify.assess import evaluation
 
-    sets, corpus = study.read([train, test], reading)
-    result = evaluation.evaluate(*sets, corpus=corpus, settings=training.settings)
-    study.show(result)
+    saved = [train] if evaluation.is_model_file(train) else []
+    sets, corpus = study.read([test] if saved else [train, test], reading)
+    result = evaluation.evaluate(*saved, *sets, corpus=corpus, settings=training.settings)
     if study.report:
         from semtype.report.pages import write_evaluation_report
 
         write_evaluation_report(study.report, result)
+    study.show(result, result.tables(sign_tests))

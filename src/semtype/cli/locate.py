@@ -1,11 +1,13 @@
 """`semtype locate`."""
 
+from collections import Counter
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from semtype.cli.command import EventsFile, Output, PhotosOption, ReportOption
-from semtype.cli.console import say, say_readings
+from semtype.cli.command import Output, PhotosOption, ReportOption
+from semtype.cli.console import say, say_readings, table_lines
 from semtype.cli.reading import Reading
 from semtype.core.errors import require_extra
 from semtype.core.outputs import check_outputs
@@ -18,7 +20,9 @@ Bandwidth = Annotated[float, typer.Option(metavar="KM", help="The bandwidth of m
 
 
 def locate(
-    events: EventsFile,
+    events: Annotated[
+        list[Path], typer.Argument(metavar="EVENTS", help="The events, in one file or several.")
+    ],
     *,
     photos: PhotosOption = None,
     method: Method = "meanshift-all",
@@ -29,13 +33,14 @@ def locate(
 ) -> None:
     """Find where each event took place, from its geotagged photos.
 
-    Writes a row for each location: event_id, lat, lon, weight, photos.
+    Writes a row for each location: event_id, lat, lon, weight, photos. The summary counts the
+    events by their number of locations.
     """
     from semtype.features import locations
     from semtype.formats.events import read_events, require_photo_columns
     from semtype.formats.writing import check_table_output, write_table
 
-    check_outputs([output, report], [events, *(photos or [])])
+    check_outputs([output, report], [*events, *(photos or [])])
     check_table_output(output)
     if report:
         require_extra("report", "--report")
@@ -44,11 +49,15 @@ def locate(
     require_photo_columns(found, ["lat", "lon"], "locate")
     places = locations.locate(found, method, bandwidth_km)
     write_table(locations.locations_table(found, places), output)
-    located = int((places.offsets[1:] > places.offsets[:-1]).sum())
+    counts = Counter((places.offsets[1:] - places.offsets[:-1]).tolist())
+    located = len(found) - counts[0]
     say(f"Located {located:,} of {len(found):,} events, at {len(places.lat):,} locations.")
     if located < len(found):
         say(f"  no geotagged photo, so no row: {len(found) - located:,}")
+    rows = [[str(number), f"{count:,}"] for number, count in sorted(counts.items())]
+    say("", *table_lines(["locations", "events"], rows))
     if report:
         from semtype.report.pages import write_events_report
 
-        write_events_report(report, found, title=f"Locations of {events.name}", locations=places)
+        title = f"Locations of {', '.join(path.name for path in events)}"
+        write_events_report(report, found, title=title, locations=places)

@@ -1,6 +1,7 @@
 """What `evaluate` and `tune` share: their inputs, and how their tables are delivered."""
 
 import json
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,9 +13,13 @@ from semtype.core.outputs import check_outputs
 from semtype.formats.options import ReadOptions
 
 if TYPE_CHECKING:
-    from semtype.classify.assess.results import Evaluation, Tuning
+    from semtype.classify.assess.results import Evaluation
+    from semtype.classify.assess.tables import Table
+    from semtype.classify.assess.tuning_results import Tuning
     from semtype.core.tables import Events
     from semtype.corpus.corpus import Corpus
+
+_CAPTION_WIDTH = 80
 
 
 @dataclass(frozen=True)
@@ -42,16 +47,18 @@ class StudyFlags:
         say_readings(reading for events in sets for reading in events.readings)
         return sets, corpus
 
-    def show(self, result: "Evaluation | Tuning") -> None:
+    def show(self, result: "Evaluation | Tuning", tables: "list[Table]") -> None:
         """Print the notes, then the tables or JSON."""
         say(*result.notes)
         if self.as_json:
             show(json.dumps(result.to_dict(), indent=2))
         else:
-            tables = (
-                [title, "", *table_lines(head, rows)] for title, head, rows in result.tables()
-            )
-            show("\n\n".join("\n".join(lines) for lines in tables))
+            show("\n\n".join("\n".join(_lines(table)) for table in tables))
+
+
+def _lines(table: "Table") -> list[str]:
+    caption = ["", *textwrap.wrap(table.caption, _CAPTION_WIDTH)] if table.caption else []
+    return [table.title, "", *table_lines(table.header, table.rows), *caption]
 
 
 Study = Annotated[StudyFlags, Flags(StudyFlags)]

@@ -41,3 +41,10 @@ def confusion(truth: Array, confidences: Array) -> Array:
     types = truth.shape[1]
     pairs = closest * types + confidences.argmax(axis=1)
     return np.bincount(pairs, minlength=types * types).reshape(types, types)
+
+
+def set_scores(truth: Array, chosen: Array) -> tuple[Array, Array, Array]:
+    """Each type's precision, recall and F, for (events x types) sets. NaN where it is 0 / 0."""
+    hits, given, wanted = (x.sum(axis=0) for x in (truth & chosen, chosen, truth))
+    with np.errstate(invalid="ignore"):
+        return hits / given, hits / wanted, 2 * hits / (given + wanted)

@@ -4,11 +4,12 @@ from html import escape
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from semtype.classify.assess.results import Evaluation, Tuning
+    from semtype.classify.assess.results import Evaluation
+    from semtype.classify.assess.tuning_results import Curve, Tuning
 
 Figure = dict[str, Any]
 
-_MOST_TYPES = 40
+_MOST_TYPES, _MOST_TICKS = 40, 12
 _ACCENT = "#2f6fdb"
 _SYMBOLS = ("diamond", "square", "triangle-up", "x", "cross", "star")
 _PARAMETERS = {"k": "k, the number of neighbours", "sigma_km": "σ in km"}
@@ -85,20 +86,20 @@ def tuning_curves(tuning: "Tuning") -> dict[str, Figure]:
     """A chart for each view and parameter, by its title, with a curve for each location method."""
     charts: dict[str, Figure] = {}
     for curve in tuning.curves:
-        kind = "k nearest" if curve.parameter == "k" else "Gaussian"
+        ticks = _spaced(curve.values)
         layout = {
             "height": 340,
             "hovermode": "x unified",
             "showlegend": True,
             "xaxis": {
                 "type": "log",
-                "tickvals": list(curve.values),
-                "ticktext": [f"{value:g}" for value in curve.values],
+                "tickvals": ticks,
+                "ticktext": [f"{value:g}" for value in ticks],
                 "title": {"text": _PARAMETERS[curve.parameter]},
             },
             "yaxis": {"tickformat": ".1%", "title": {"text": "accuracy", "standoff": 14}},
         }
-        chart = charts.setdefault(f"{curve.view}, {kind}", {"data": [], "layout": layout})
+        chart = charts.setdefault(_title(curve), {"data": [], "layout": layout})
         symbol = _SYMBOLS[len(chart["data"]) % len(_SYMBOLS)]
         chart["data"].append(
             {
@@ -110,7 +111,36 @@ def tuning_curves(tuning: "Tuning") -> dict[str, Figure]:
                 "hovertemplate": "%{y:.2%}",
             }
         )
+    for curve in tuning.curves:
+        if curve.chosen is not None:
+            charts[_title(curve)]["data"].append(_winner(curve))
     return charts
+
+
+def _title(curve: "Curve") -> str:
+    return f"{curve.view}, {'k nearest' if curve.parameter == 'k' else 'Gaussian'}"
+
+
+def _spaced(values: list[float]) -> list[float]:
+    """Those of the ascending values whose labels have room on a logarithmic axis."""
+    least_ratio, kept = (values[-1] / values[0]) ** (1 / _MOST_TICKS), values[:1]
+    for value in values[1:]:
+        if value >= kept[-1] * least_ratio:
+            kept.append(value)
+    return kept
+
+
+def _winner(curve: "Curve") -> Figure:
+    value, accuracy = curve.best
+    return {
+        "name": f"chosen: {curve.method}, {value:g}",
+        "x": [value],
+        "y": [accuracy],
+        "mode": "markers",
+        "cliponaxis": False,
+        "marker": {"symbol": "star", "size": 17, "color": "#dc4a5b"},
+        "hovertemplate": "%{y:.2%}",
+    }
 
 
 def _commonest(evaluation: "Evaluation") -> list[int]:

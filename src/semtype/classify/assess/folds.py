@@ -23,18 +23,27 @@ class Split(NamedTuple):
 def splits(events: Events, repeats: Array, settings: Settings) -> list[Split]:
     """Folds of events in content order, which keep each group of `repeats` on one side.
 
-    With fewer groups than folds, there are fewer folds.
+    With fewer groups than folds, there are fewer folds. `random_folds` keeps nothing together.
     """
+    if settings.random_folds:
+        return _random_splits(len(events), settings)
     groups = repeats
     if settings.group_by is not None:
         # A series of listings spans venues, and tying it too would chain them all into one group.
         # Its other listings are withheld from training instead.
-        groups = groups_of(
-            len(events), [*duplicates(events), group_keys(events, settings.group_by)]
-        )
+        keys = group_keys(events, settings.group_by, settings.events_method, settings.bandwidth_km)
+        groups = groups_of(len(events), [*duplicates(events), keys])
     folds = _deal(events, groups, settings.folds, settings.seed)
     masks = (folds == fold for fold in range(folds.max() + 1))
     return [Split(~np.isin(repeats, repeats[held]), held) for held in masks]
+
+
+def _random_splits(count: int, settings: Settings) -> list[Split]:
+    """The paper's section 5.2: a random partition into parts of equal size."""
+    if settings.group_by is not None:
+        raise InputError("Random folds keep no group together. Give --random-folds or --group-by.")
+    folds = np.random.default_rng(settings.seed).permutation(count) % settings.folds
+    return [Split(folds != fold, folds == fold) for fold in range(min(settings.folds, count))]
 
 
 def _deal(events: Events, groups: Array, folds: int, seed: int) -> Array:

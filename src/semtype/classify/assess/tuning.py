@@ -1,55 +1,39 @@
 """The paper's sections 5.2 and 5.3: each view's neighbourhood and learner, by cross-validation."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain, product
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from itertools import combinations
 from typing import Any
 
-import numpy as np
-from joblib import Parallel, delayed
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
-from semtype.classify.assess.folds import Split, evaluation_splits
-from semtype.classify.assess.results import Curve, LearnerScore, Tuning
-from semtype.classify.base_learner import BaseLearner, Scores
-from semtype.classify.presets import base_learners, open_corpus, tags_view
-from semtype.classify.settings import (
-    LEARNERS,
-    METHODS,
-    NEAREST_DOCUMENTS,
-    NEAREST_EVENTS,
-    WORDS,
-    Settings,
+from semtype.classify.assess.folds import evaluation_splits
+from semtype.classify.assess.grid import Grid
+from semtype.classify.assess.neighbourhoods import Neighbourhoods
+from semtype.classify.assess.tables import SignTest
+from semtype.classify.assess.trials import Point, Trials
+from semtype.classify.assess.tuning_results import (
+    META_LEVEL,
+    PREFIXES,
+    Curve,
+    LearnerScore,
+    Tuning,
+    representation,
 )
+from semtype.classify.base_learner import BaseLearner, Scores
+from semtype.classify.coverage import search_of
+from semtype.classify.presets import base_learners, open_corpus
+from semtype.classify.settings import METHODS, WORDS, Settings
 from semtype.classify.stack import missing_views, usable_learners
 from semtype.classify.training.taxonomy import training_events
 from semtype.classify.training.training_set import TrainingSet
-from semtype.core import progress
+from semtype.core.arrays import Array
 from semtype.core.outputs import PathLike
-from semtype.core.tables import Events
-from semtype.core.threads import thread_count, use_threads
 from semtype.corpus.corpus import Corpus
-from semtype.features.locations import locate
-from semtype.features.memo import derived
-from semtype.features.nearest_documents import named_tags
-from semtype.features.terms import Terms, TermView, unit_rows
 from semtype.formats.events import read_events
-from semtype.geo.locations import Locations
-from semtype.geo.nearby import nearby_labels
-from semtype.measures.types import top_is_right
 
-_Job = Callable[[Split], list[Scores]]  # on a fold: an opinion for each value that it tries
-
-_PREFIXES = {WORDS: "words", NEAREST_EVENTS: "events", NEAREST_DOCUMENTS: "documents"}
-_GRIDS: dict[str, dict[str, tuple[float, ...]]] = {
-    NEAREST_EVENTS: {
-        "k": (1, 2, 3, 4, 6, 8, 12, 16, 24, 32),
-        "sigma_km": (0.01, 0.03, 0.1, 0.2, 0.37, 0.6, 1.0),
-    },
-    NEAREST_DOCUMENTS: {"k": (1, 2, 4, 8, 16, 32, 64), "sigma_km": (0.01, 0.025, 0.047, 0.1)},
-}
+_PARAMETERS = ("sigma_km", "k")  # in the order of the paper's equations
 
 
 def tune(
@@ -57,147 +41,142 @@ def tune(
     *,
     corpus: Corpus | PathLike | None = None,
     settings: Settings | PathLike | None = None,
+    grid: Mapping[str, Any] | None = None,
 ) -> Tuning:
     """Find the location method, `k` or `sigma_km`, and learner that type best, view by view.
 
-    `settings` (or a preset's name, or a file) are where it starts, and what a tie keeps.
+    `settings` (or a preset's name, or a file) are where it starts, and what a tie keeps. `grid`
+    replaces some of the lists to try: `events_k`, `events_sigma_km`, `documents_k`,
+    `documents_sigma_km`, `method`, `learner` and `meta_learner`.
     """
     settings, corpus = Settings.of(settings), open_corpus(corpus)
+    lists = Grid.of(settings, grid)
     events, notes = training_events(read_events(events), settings)
-    trial = _Trial(TrainingSet.of(events, settings), evaluation_splits(events, settings))
-    parts, _ = usable_learners(
-        events, [_part(settings, corpus, view) for view in _views(settings, corpus)]
-    )
-    notes += missing_views(parts, settings, corpus, ())
-    curves: list[Curve] = []
-    learners: list[LearnerScore] = []
+    training, folds = TrainingSet.of(events, settings), evaluation_splits(events, settings)
+    firsts = {base.group: base for base in reversed(base_learners(settings, corpus))}
+    wanted = [firsts[view] for view in PREFIXES if view in firsts]
+    bases, matrices = usable_learners(events, wanted)
+    if search := search_of(wanted):
+        notes += search.coverage(events).lines()
+    notes += missing_views(bases, settings, corpus, ())
+    tuner = _Tuner(Trials(Neighbourhoods(training, folds, corpus)), lists, settings)
     with threadpool_limits(1, "blas"):
-        for part in parts:
-            if part.group in _GRIDS:
-                found = list(trial.curves(part, corpus))
-                curves, settings = curves + found, _with_best(settings, found)
-            scores = trial.learners(_part(settings, corpus, part.group))
-            best = max(scores, key=lambda name: (scores[name], name == part.learner))
-            settings = Settings.of(settings, **{f"{_PREFIXES[part.group]}_learner": best})
-            learners += [
-                LearnerScore(part.group, *pair, pair[0] == best) for pair in scores.items()
+        chosen = list(map(tuner.tune_view, bases, matrices))
+        if settings.preset == "paper":
+            tuner.tune_meta_level(chosen)
+    return Tuning(tuner.curves, tuner.learners, tuner.settings, len(events), notes, tuner.tests)
+
+
+@dataclass
+class _Tuner:
+    """Makes the choices one after the other, and keeps their evidence."""
+
+    trials: Trials
+    grid: Grid
+    settings: Settings
+    curves: list[Curve] = field(default_factory=list)
+    learners: list[LearnerScore] = field(default_factory=list)
+    tests: list[SignTest] = field(default_factory=list)
+
+    def tune_view(self, base: BaseLearner, matrix: csr_array) -> tuple[BaseLearner, list[Scores]]:
+        """Returns the view with its chosen learner, and their scores in each fold."""
+        if base.group == WORDS:
+            rows = [matrix] * self.settings.folds
+            return self._compare_learners(base, None, rows, {}, choose=True)
+        start, results = self._start(base.group), self._try_points(base)
+
+        def merit(point: Point) -> tuple[Any, ...]:
+            simpler = point.parameter == "k", -point.value
+            return results[point].sum(), point == start, METHODS.index(point.method), *simpler
+
+        winner, best = max(results, key=merit), dict[tuple[str, str], Point]()
+        for point in sorted(results, key=merit):
+            best[point.parameter, point.method] = point
+        self._keep_curves(base.group, results, winner)
+        self._keep_sign_tests(base.group, {point: results[point] for point in best.values()})
+        self._set(base.group, method=winner.method, **{winner.parameter: winner.value})
+        for parameter in _PARAMETERS:
+            if points := [point for point in results if point.parameter == parameter]:
+                top = max(points, key=merit)
+                rows, known = self.trials.rows_at(base.group, top), {base.learner: results[top]}
+                found = self._compare_learners(base, parameter, rows, known, top == winner)
+                if top == winner:
+                    chosen = found
+        return chosen
+
+    def tune_meta_level(self, chosen: list[tuple[BaseLearner, list[Scores]]]) -> None:
+        bases, scores = map(list, zip(*chosen, strict=True))
+        results = self.trials.meta_learners(bases, scores, self.grid.meta_learner)
+        best = self._rank(META_LEVEL, None, results, self.settings.meta_learner, choose=True)
+        self.settings = Settings.of(self.settings, meta_learner=best)
+
+    def _start(self, view: str) -> Point:
+        method, k, sigma_km = (
+            getattr(self.settings, f"{PREFIXES[view]}_{name}")
+            for name in ("method", "k", "sigma_km")
+        )
+        return Point(method, "k", k) if sigma_km is None else Point(method, "sigma_km", sigma_km)
+
+    def _set(self, view: str, **values: Any) -> None:
+        changes = {f"{PREFIXES[view]}_{name}": value for name, value in values.items()}
+        self.settings = Settings.of(self.settings, **changes)
+
+    def _try_points(self, base: BaseLearner) -> dict[Point, Array]:
+        lists = {name: getattr(self.grid, f"{PREFIXES[base.group]}_{name}") for name in _PARAMETERS}
+        if not any(lists.values()):
+            start = self._start(base.group)
+            lists[start.parameter] = [start.value]
+        results: dict[Point, Array] = {}
+        for parameter, values in lists.items():
+            if values:
+                results |= self.trials.points(base, parameter, values, self.grid.method)
+        return results
+
+    def _keep_curves(self, view: str, results: dict[Point, Array], winner: Point) -> None:
+        for parameter in _PARAMETERS:
+            for method in self.grid.method:
+                if points := sorted(p for p in results if p[:2] == (method, parameter)):
+                    values = [point.value for point in points]
+                    accuracies = [float(results[point].mean()) for point in points]
+                    chosen = winner.value if winner in points else None
+                    self.curves.append(Curve(view, method, parameter, values, accuracies, chosen))
+
+    def _keep_sign_tests(self, view: str, best: dict[Point, Array]) -> None:
+        """Section 5.3: the two equations by each method, and the methods in each equation."""
+        points = sorted(
+            best, key=lambda p: (_PARAMETERS.index(p.parameter), METHODS.index(p.method))
+        )
+        names = {p: f"{representation(view, p.parameter)}, {p.method}" for p in points}
+        right = {names[point]: best[point] for point in points}
+        for shared in ("method", "parameter"):
+            self.tests += [
+                SignTest.of(names[later], names[point], right)
+                for point, later in combinations(points, 2)
+                if getattr(point, shared) == getattr(later, shared)
             ]
-    return Tuning(curves, learners, settings, len(events), notes)
 
+    def _compare_learners(
+        self,
+        base: BaseLearner,
+        parameter: str | None,
+        rows: list[csr_array],
+        known: dict[str, Array],
+        choose: bool,
+    ) -> tuple[BaseLearner, list[Scores]]:
+        """A result that is `known` from a curve stands, so that the tables agree."""
+        scores = self.trials.learners(base, parameter, rows, self.grid.learner)
+        results = {name: known.get(name, self.trials.result(each)) for name, each in scores.items()}
+        best = self._rank(base.group, parameter, results, base.learner, choose)
+        if choose:
+            self._set(base.group, learner=best)
+        return replace(base, learner=best), scores[best]
 
-def _views(settings: Settings, corpus: Corpus | None) -> list[str]:
-    return [
-        view for view in _PREFIXES if any(p.group == view for p in base_learners(settings, corpus))
-    ]
-
-
-def _part(settings: Settings, corpus: Corpus | None, view: str) -> BaseLearner:
-    return next(part for part in base_learners(settings, corpus) if part.group == view)
-
-
-def _setting(settings: Settings, view: str, name: str) -> Any:
-    return getattr(settings, f"{_PREFIXES[view]}_{name}")
-
-
-def _with_best(settings: Settings, curves: list[Curve]) -> Settings:
-    prefix = _PREFIXES[curves[0].view]
-
-    def at(curve: Curve, value: float) -> Settings:
-        changes = {f"{prefix}_method": curve.method, f"{prefix}_{curve.parameter}": value}
-        return Settings.of(settings, **changes)
-
-    points = [
-        (accuracy, at(curve, value) == settings, METHODS.index(curve.method), at(curve, value))
-        for curve in curves
-        for value, accuracy in zip(curve.values, curve.accuracies, strict=True)
-    ]
-    return max(points, key=lambda point: point[:3])[3]
-
-
-class _Searched(TermView):
-    """Nearby tags that were already found, for the events that they were found for."""
-
-    name = NEAREST_DOCUMENTS
-
-    def __init__(self, found: Terms) -> None:
-        self._found = found
-
-    def terms(self, events: Events) -> Terms:
-        return self._found
-
-
-@dataclass(frozen=True)
-class _Trial:
-    """Scores one view at a time on fixed folds."""
-
-    training: TrainingSet
-    folds: list[Split]
-
-    def curves(self, part: BaseLearner, corpus: Corpus | None) -> Iterator[Curve]:
-        settings, done = self.training.settings, dict[tuple[bytes, ...], list[float]]()
-        for method in METHODS:
-            places = derived(self.training.events, locate, method, settings.bandwidth_km)
-            for name, grid in _GRIDS[part.group].items():
-                values = sorted({*grid, _setting(settings, part.group, name) or grid[0]})
-                # Events of one photo lie in the same place by every method.
-                key = name.encode(), *(x.tobytes() for x in (places.lat, places.lon, places.weight))
-                if key not in done:
-                    label = f"Tuning {part.group}: {method}, {name}"
-                    searches = [{"k": values}] if name == "k" else [{name: v} for v in values]
-                    jobs = (self._jobs(part, corpus, places, search) for search in searches)
-                    done[key] = self._accuracies(label, chain.from_iterable(jobs))
-                yield Curve(part.group, method, name, values, done[key])
-
-    def learners(self, part: BaseLearner) -> dict[str, float]:
-        matrix = part.rows(self.training.events, fit=True)
-        jobs = [partial(self._on_rows, replace(part, learner=name), matrix) for name in LEARNERS]
-        accuracies = self._accuracies(f"Trying learners on {part.group}", jobs)
-        return dict(zip(LEARNERS, accuracies, strict=True))
-
-    def _jobs(
-        self, part: BaseLearner, corpus: Corpus | None, places: Locations, search: dict[str, Any]
-    ) -> list[_Job]:
-        """What tries each value of `search`. Neighbours are searched once for them all."""
-        if part.group == NEAREST_EVENTS or corpus is None:
-            return [partial(self._on_nearby_events, part, places, search)]
-        found = corpus.nearest_documents(
-            places.lat, places.lon, weight=places.weight, offsets=places.offsets, **search
-        )
-        views = (
-            tags_view(self.training.settings, _Searched(named_tags(corpus, matrix)))
-            for matrix in (found if "k" in search else [found])
-        )
-        matrices = (replace(part, view=view).rows(self.training.events, fit=True) for view in views)
-        return [partial(self._on_rows, part, matrix) for matrix in matrices]
-
-    def _on_rows(self, part: BaseLearner, matrix: csr_array, split: Split) -> list[Scores]:
-        return [self.training.out_of_fold(part, matrix, split)]
-
-    def _on_nearby_events(
-        self, part: BaseLearner, places: Locations, search: dict[str, Any], split: Split
-    ) -> list[Scores]:
-        rows = np.flatnonzero(split.known)
-        own = np.where(split.known, np.cumsum(split.known) - 1, -1)
-        found = nearby_labels(places, places.take(rows), self.training.labels[rows], own, **search)
-        matrices = map(unit_rows, found if "k" in search else [found])
-        return [self.training.fit(part, m, rows, rows).scores(m[split.held]) for m in matrices]
-
-    def _accuracies(self, label: str, jobs: Iterable[_Job]) -> list[float]:
-        """An accuracy over all folds for each opinion of each job."""
-
-        def right_answers(job: _Job, split: Split) -> list[int]:
-            with use_threads(1):
-                opinions = job(split)
-            prior = self.training.targets[split.known].mean(axis=0)
-            scores = (np.where(o.terms[:, None], o.evidence + o.intercept, prior) for o in opinions)
-            advance(1)
-            return [top_is_right(self.training.labels[split.held], one).sum() for one in scores]
-
-        with progress.task(label):
-            pairs = list(product(jobs, self.folds))
-        # Threads, not processes: the solvers free the GIL, and the features need no copy.
-        with progress.task(label, len(pairs)) as advance:
-            run = Parallel(thread_count(), backend="threading", batch_size=1)
-            counts = run(delayed(right_answers)(*pair) for pair in pairs)
-        totals = np.reshape(counts, (-1, len(self.folds), len(counts[0]))).sum(axis=1)
-        return (totals.ravel() / len(self.training.events)).tolist()
+    def _rank(
+        self, view: str, parameter: str | None, results: dict[str, Array], start: str, choose: bool
+    ) -> str:
+        best = max(results, key=lambda name: (results[name].sum(), name == start))
+        self.learners += [
+            LearnerScore(view, name, float(right.mean()), choose and name == best, parameter)
+            for name, right in results.items()
+        ]
+        return best
