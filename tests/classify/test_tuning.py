@@ -41,7 +41,7 @@ def rightly_typed(view, learner):
 
 
 def test_curves_and_their_sign_tests_are_those_of_scikit_learn_on_the_view():
-    grid = {"events_k": [1, 5], "events_sigma_km": [5, 20]}
+    grid = {"events_k": [1, 5], "events_sigma_km": [30, 100]}
     tuning = semtype.tune(EVENTS, settings=Settings.of("paper", folds=3), grid=grid)
     best = {}
     for curve in (curve for curve in tuning.curves if curve.method == "median"):

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, get_index_dtype
+from scipy.sparse import csr_array
 
-from semtype.core.arrays import Array, frozen, kernel_rows
+from semtype.core.arrays import Array, frozen, index_type, kernel_rows
 from semtype.core.intrinsics import element, put
 from semtype.core.jit import device, kernel
 from semtype.linear.lanes import as_lanes, lane_blocks, load, spread, store, zero_lanes
@@ -26,14 +26,9 @@ class Rows(NamedTuple):
 def dense_rows(matrix: Array) -> csr_array:
     """A dense matrix as a sparse one that keeps its zeros, which is quicker than finding them."""
     count, width = matrix.shape
-    columns, offsets = (
-        np.tile(np.arange(width, dtype=np.int32), count),
-        np.arange(count + 1) * width,
-    )
-    index = get_index_dtype(maxval=matrix.size)
-    return csr_array(
-        (matrix.astype(np.float32).ravel(), columns, offsets.astype(index)), matrix.shape
-    )
+    columns = np.tile(np.arange(width, dtype=np.int32), count)
+    offsets = np.arange(count + 1, dtype=index_type(matrix.size)) * width
+    return csr_array((matrix.astype(np.float32).ravel(), columns, offsets), matrix.shape)
 
 
 @device

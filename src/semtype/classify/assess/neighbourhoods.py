@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from semtype.classify.assess.folds import Split
-from semtype.classify.presets import document_search, tags_view
+from semtype.classify.presets import document_search
 from semtype.classify.training.training_set import TrainingSet
 from semtype.core.arrays import Array, offsets_of, row_of_each
 from semtype.core.tables import Events
@@ -17,8 +17,9 @@ from semtype.corpus.corpus import Corpus
 from semtype.features.locations import locate
 from semtype.features.memo import derived
 from semtype.features.nearest_documents import named_tags
-from semtype.features.nearest_events import _CELLS_A_SIGMA as CELLS_A_SIGMA
+from semtype.features.nearest_events import CELLS_A_SIGMA
 from semtype.features.terms import Terms, TermView, sparse_rows
+from semtype.features.weighted_text import WeightedNearbyTags
 from semtype.geo.locations import Locations
 from semtype.geo.nearby import merge_crowds, nearby_labels
 from semtype.linear.shortening import shortened
@@ -132,7 +133,7 @@ class Neighbourhoods:
                 matrices = [found[rows] for rows in row_of.values()]
             else:
                 tags = named_tags(corpus, found)
-                views = (tags_view(settings, _Found(tags.take(rows))) for rows in row_of.values())
+                views = (WeightedNearbyTags(_Found(tags.take(rows))) for rows in row_of.values())
                 matrices = [view.fit_transform(events) for view in views]
             return {m: [rows] * len(self.folds) for m, rows in zip(methods, matrices, strict=True)}
 

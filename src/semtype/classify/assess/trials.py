@@ -8,7 +8,6 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from scipy.sparse import csr_array
 
-from semtype.classify.assess.folds import Split
 from semtype.classify.assess.neighbourhoods import (
     LEAST_TAGS,
     LOST_SHARE,
@@ -18,8 +17,7 @@ from semtype.classify.assess.neighbourhoods import (
 from semtype.classify.base_learner import BaseLearner, Scores, has_evidence
 from semtype.classify.blends import OutOfFold, PerTypeBlend
 from semtype.classify.settings import METHODS, NEAREST_DOCUMENTS, NEAREST_EVENTS
-from semtype.classify.stack import _joined
-from semtype.classify.training.training_set import TrainingSet
+from semtype.classify.stack import pooled
 from semtype.core.arrays import Array
 from semtype.core.threads import map_ranges
 from semtype.linear.shortening import shortened
@@ -31,15 +29,6 @@ Result = TypeVar("Result")
 
 # These see rows only through their products with each other, so they can do with shortened ones.
 _PRODUCT_LEARNERS = ("svm", "hinge-svm", "logistic")
-
-
-def pooled(training: TrainingSet, folds: list[Split], pieces: list[list[Scores]]) -> OutOfFold:
-    fold_of = np.argmax([split.held for split in folds], axis=0)
-    back = np.argsort(np.argsort(fold_of, kind="stable"))
-    scores = [_joined(each).take(back) for each in pieces]
-    taught = np.array([training.targets[split.known].any(axis=0) for split in folds])[fold_of]
-    prior = (training.targets.sum(axis=0) + 0.5) / (len(training.events) + 1)
-    return OutOfFold(scores, training.targets, taught * training.weights[:, None], prior)
 
 
 class Point(NamedTuple):
