@@ -41,16 +41,18 @@ class Definitions:
                 lists.append(words)
             elif self.use_builtin:  # a concert is an event even if Music is not asked for
                 lists.append(words if name in self.names else words._replace(meaning="event"))
-        for name in self.names:
-            if not self.use_builtin:
-                lists.append(WordList(OWN, f"types.{name}", 1.0, (name,)))
-            elif name not in builtin.TYPES:
-                lists += borrowed_words(name, self.names, built_in)
-        return lists
+        if self.use_builtin:
+            return lists + borrowed_words(self.names, built_in)
+        return lists + [WordList(OWN, f"types.{name}", 1.0, (name,)) for name in self.names]
 
-    def words_of(self, name: str) -> list[str]:
-        """The words that the user gave for a type."""
-        return [w for words in self.own if words.meaning == f"types.{name}" for w in words.words]
+    def examples(self, most: int) -> dict[str, list[str]]:
+        """For each meaning, its first and strongest words, the user's before the English ones."""
+        lists = [words for words in self.word_lists() if words.language in (OWN, builtin.ENGLISH)]
+        found: dict[str, dict[str, None]] = {}
+        for words in sorted(lists, key=lambda w: (w.language != OWN, -w.strength, len(w.words))):
+            spelt = (word.replace("-", " ").strip("*") for word in words.words)
+            found.setdefault(words.meaning, {}).update(dict.fromkeys(spelt))
+        return {meaning: list(words)[:most] for meaning, words in found.items()}
 
 
 def read_definitions(source: Any) -> Definitions:

@@ -75,6 +75,11 @@ def load_lexicon(types: TypeSource = None) -> Lexicon:
     return types if isinstance(types, Lexicon) else _lexicon_of(read_definitions(types))
 
 
+def lexicon_for_names(names: Sequence[str]) -> Lexicon:
+    """The lexicon for the types of labelled events, whose names may be anything."""
+    return _lexicon_of(Definitions(tuple(names)))
+
+
 @lru_cache(4)
 def _lexicon_of(definitions: Definitions) -> Lexicon:
     senses = senses_of(definitions.word_lists(), definitions.names)

@@ -1,6 +1,6 @@
 """What strings say by a lexicon: tags, words or whole titles."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,7 @@ from semtype.core.arrays import (
     text_buffers,
     unchunked,
 )
+from semtype.core.errors import DamagedError
 from semtype.core.threads import map_ranges
 from semtype.lexicon import kernels
 from semtype.text.normal import strip_accents
@@ -106,6 +107,25 @@ class Matcher:
     forms: Forms
     strengths: "csr_array"  # forms by types and OTHER_COLUMNS
     roles: Array
+
+    @classmethod
+    def checked(
+        cls, forms: Forms, strengths: tuple[Array, ...], roles: Array, types: int
+    ) -> "Matcher":
+        """From the arrays of a file. Kernels do not check bounds."""
+        from scipy.sparse import csr_array
+
+        count = len(forms.strings)
+        try:
+            matrix = csr_array(strengths, shape=(count, types + len(OTHER_COLUMNS)))
+            matrix.check_format()
+            forms.strings.validate(full=True)
+            pc.match_substring_regex(forms.strings[:1], forms.noise_pattern)
+            return cls(
+                replace(forms, reach=forms.reach.reshape(count)), matrix, roles.reshape(count)
+            )
+        except ValueError as error:
+            raise DamagedError(f"The lexicon's arrays contradict each other: {error}") from error
 
     def match(self, strings: pa.Array) -> Matches:
         """What each string says. Pass each distinct string once."""
