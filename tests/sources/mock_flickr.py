@@ -24,6 +24,7 @@ def make_photo(number, taken="2009-05-02 20:00:00", lat=41.38, lon=2.12, event=N
         "accuracy": "16" if lat else 0,
         "tags": f"barça {tag}".strip(),
         "machine_tags": tag,
+        "media": "photo",
     } | more
 
 
@@ -61,7 +62,8 @@ class Flickr:
         return method[query["method"]](query)
 
     def search(self, query):
-        found = self.photos
+        kinds = {"photos": ["photo"], "videos": ["video"], "all": ["photo", "video"]}
+        found = [p for p in self.photos if p["media"] in kinds[query.get("media", "all")]]
         if "machine_tags" in query:
             tags = query["machine_tags"].split(",")
             if len(tags) > 8 or query["machine_tag_mode"] != "any":
@@ -84,7 +86,12 @@ class Flickr:
         start -= 5 * (self.unsteady and page == 2)
         total = str(int(len(found) * self.total_factor))
         body = {"page": page, "pages": pages, "perpage": size, "total": total}
-        return {"photos": body | {"photo": found[max(start, 0) :][:size]}, "stat": "ok"}
+        unasked = set() if "media" in query.get("extras", "").split(",") else {"media"}
+        photos = [
+            {key: value for key, value in photo.items() if key not in unasked}
+            for photo in found[max(start, 0) :][:size]
+        ]
+        return {"photos": body | {"photo": photos}, "stat": "ok"}
 
     def get_info(self, query):
         if query["photo_id"] in self.broken:
@@ -103,6 +110,7 @@ class Flickr:
             "description": photo["description"],
             "dates": dates | {"takengranularity": 0, "takenunknown": "0"},
             "tags": {"tag": tags},
+            "media": photo["media"],
         }
         if photo["latitude"]:
             info["location"] = {key: photo[key] for key in ("latitude", "longitude", "accuracy")}

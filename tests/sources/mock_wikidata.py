@@ -1,7 +1,12 @@
 """A stand-in for Wikidata: a made-up graph behind a real SPARQL 1.1 engine.
 
-The names are real and the ids of classes and properties are Wikidata's; all else is invented.
+The names are real and the ids of classes and properties are Wikidata's; all else is invented,
+but for two of Wikidata's shapes: only the Kingdom of the Netherlands has an ISO code, and London's
+boroughs lie in Greater London and not in London.
 """
+
+import math
+from functools import cache
 
 from pyoxigraph import QueryResultsFormat, RdfFormat, Store
 
@@ -19,7 +24,8 @@ GRAPH = """
 wd:Q515 wdt:P279 wd:Q486972 .
 wd:Q1 rdfs:label "Spain"@en ; wdt:P297 "ES" ; wdt:P37 [ wdt:P424 "es" ] .
 wd:Q2 rdfs:label "Italy"@en ; wdt:P297 "IT" ; wdt:P37 [ wdt:P424 "it" ] .
-wd:Q3 rdfs:label "Netherlands"@en ; wdt:P297 "NL" ; wdt:P37 [ wdt:P424 "nl" ] .
+wd:Q3 rdfs:label "Netherlands"@en ; wdt:P17 wd:Q7 ; wdt:P131 wd:Q7 ; wdt:P37 [ wdt:P424 "nl" ] .
+wd:Q7 rdfs:label "Kingdom of the Netherlands"@en ; wdt:P297 "NL" .
 wd:Q4 rdfs:label "Catalonia"@en ; wdt:P131 wd:Q1 ; wdt:P37 [ wdt:P424 "ca" ] .
 wd:Q5 rdfs:label "Lazio"@en ; wdt:P131 wd:Q2 .
 wd:Q6 rdfs:label "North Holland"@en ; wdt:P131 wd:Q3 .
@@ -63,6 +69,41 @@ wd:Q35 rdfs:label "Alba Roma"@en ; wdt:P31 wd:Q476028 ; wdt:P576 "1927-01-01T00:
 wd:Q36 rdfs:label "Barcelona Dragons"@en ; wdt:P31 wd:Q17156793 ;
   p:P115 [ ps:P115 wd:Q21 ; wb:rank wb:NormalRank ] .
 
+wd:Q50 rdfs:label "United Kingdom"@en ; wdt:P297 "GB" .
+wd:Q51 rdfs:label "Greater London"@en ; wdt:P131 wd:Q50 .
+wd:Q52 rdfs:label "London"@en ; wdt:P31 wd:Q515 ; wdt:P17 wd:Q50 ; wdt:P131 wd:Q51 ;
+  wdt:P625 "Point(-0.1275 51.5072)" .
+wd:Q53 rdfs:label "Islington"@en ; wdt:P131 wd:Q51 .
+wd:Q54 rdfs:label "Emirates Stadium"@en ; wdt:P17 wd:Q50 ; wdt:P131 wd:Q53 ; wdt:P1083 60704 ;
+  wdt:P625 "Point(-0.1086 51.555)" .
+wd:Q55 rdfs:label "Arsenal F.C."@en ; wdt:P31 wd:Q476028 ;
+  p:P115 [ ps:P115 wd:Q54 ; wb:rank wb:NormalRank ] .
+
+wd:Q56 rdfs:label "Rotterdam"@en ; wdt:P31 wd:Q515 ; wdt:P17 wd:Q3 ; wdt:P625 "Point(4.48 51.92)" .
+wd:Q57 rdfs:label "De Kuip"@en ; wdt:P131 wd:Q56 ; wdt:P1083 51117 .
+wd:Q58 rdfs:label "Feyenoord"@en ; wdt:P31 wd:Q476028 ;
+  p:P115 [ ps:P115 wd:Q57 ; wb:rank wb:NormalRank ] .
+
+wd:Q60 rdfs:label "Seattle"@en ; wdt:P31 wd:Q515 ; wdt:P17 [ wdt:P297 "US" ] ;
+  wdt:P625 "Point(-122.33 47.61)" .
+wd:Q61 rdfs:label "Lumen Field"@en ; wdt:P131 wd:Q60 ; wdt:P1083 68740 .
+wd:Q62 rdfs:label "Seattle Sounders FC"@en ; wdt:P31 wd:Q476028 ;
+  p:P115 [ ps:P115 wd:Q61 ; wb:rank wb:NormalRank ] .
+
+wd:Q63 rdfs:label "Perth"@en ; wdt:P31 wd:Q515 ; wdt:P17 [ wdt:P297 "AU" ] ;
+  wdt:P625 "Point(115.86 -31.95)" .
+wd:Q64 rdfs:label "Perth Oval"@en ; wdt:P131 wd:Q63 ; wdt:P1083 20500 .
+wd:Q65 rdfs:label "Perth Glory FC"@en ; wdt:P31 wd:Q476028 ;
+  p:P115 [ ps:P115 wd:Q64 ; wb:rank wb:NormalRank ] .
+
+wd:Q70 rdfs:label "São Paulo"@en .
+wd:Q71 rdfs:label "São Paulo"@en ; wdt:P31 wd:Q515 ; wdt:P131 wd:Q70 ;
+  wdt:P625 "Point(-46.63 -23.55)" .
+wd:Q72 rdfs:label "Brinco de Ouro"@en ; wdt:P131 wd:Q70 ; wdt:P1083 29130 ;
+  wdt:P625 "Point(-47.04 -22.91)" .
+wd:Q73 rdfs:label "Guarani FC"@en ; wdt:P31 wd:Q476028 ;
+  p:P115 [ ps:P115 wd:Q72 ; wb:rank wb:NormalRank ] .
+
 wd:Q2736 rdfs:label "association football"@en, "fútbol"@es, "calcio"@it, "Fußball"@de .
 wd:Q483110 rdfs:label "stadium"@en, "estadi"@ca .
 wd:Q182832 rdfs:label "concert"@en, "concierto"@es ; skos:altLabel "optreden"@nl .
@@ -73,6 +114,7 @@ _NAMES = """SELECT ?item ?name WHERE {
     ?name }"""
 
 
+@cache
 def _store():
     store = Store()
     store.load(GRAPH, RdfFormat.TURTLE)
@@ -95,3 +137,23 @@ def search(request):
     ]
     items = {item for item, name in names if name.lower().startswith(typed)}
     return {"search": [{"id": item} for item in sorted(items, key=lambda item: int(item[1:]))]}
+
+
+class RateLimit:
+    """Wikimedia's limit a minute, on all its services together: 200 with a contact, else 10."""
+
+    def __init__(self):
+        self.times, self.refusals = [], 0
+
+    def __call__(self, answer):
+        def limited(request):
+            most = 200 if "(" in request.headers["User-Agent"] else 10
+            self.times = [time for time in self.times if time > request.at - 60]
+            if len(self.times) < most:
+                self.times.append(request.at)
+                return answer(request)
+            self.refusals += 1
+            wait_s = math.ceil(self.times[0] + 60 - request.at)
+            return 429, "You are making too many requests.", {"Retry-After": str(wait_s)}
+
+        return limited

@@ -11,7 +11,7 @@ import pytest
 
 from semtype.core.errors import InputError, SemtypeError, ServiceError
 from semtype.sources.cache import Cache
-from semtype.sources.http import Client, Unavailable, duration
+from semtype.sources.http import Client, Pace, Unavailable, duration
 from semtype.sources.services import Services
 from semtype.sources.wikidata import TIMED_OUT
 
@@ -37,7 +37,7 @@ def gaps(server):
 
 
 def test_calls_are_paced(server):
-    with asking(server, interval_s=3) as ask:
+    with asking(server, pace=Pace(3)) as ask:
         assert [ask(n) for n in range(3)] == ["0", "1", "2"]
     assert gaps(server) == [3, 3]
 
@@ -94,14 +94,18 @@ def test_a_server_that_never_answers_times_out_soon(serve):
 )
 def test_a_query_that_timed_out_is_not_sent_again(server, reply):
     server.faults.append(reply)
-    with asking(server, hopeless=TIMED_OUT) as ask, pytest.raises(ServiceError, match="too long"):
+    with (
+        asking(server, timeout_pattern=TIMED_OUT) as ask,
+        pytest.raises(ServiceError, match="too long"),
+    ):
         ask()
     assert len(server.requests) == 1
 
 
 def test_a_403_asks_for_a_contact_and_a_contact_stays_in_its_header(server):
     server.faults.append((403, "Please set a user-agent"))
-    with asking(server) as ask, pytest.raises(ServiceError, match="--contact"):
+    advice = "Give --contact."
+    with asking(server, contact_advice=advice) as ask, pytest.raises(ServiceError, match=advice):
         ask()
     with asking(server, Services(contact="zoë@example.org\r\nX-Other: 1")) as ask:
         ask()

@@ -258,3 +258,19 @@ def test_one_odd_photo_does_not_spoil_a_job(cli, flickr, output):
     skipped = re.search(r"skipped: (\d+)", result.stderr)
     assert "1000000" in ids(output)
     assert len(ids(output)) + int(skipped[1] if skipped else 0) == 7
+
+
+def test_videos_are_left_out(cli, flickr, tmp_path, output):
+    still, video = make_photo(0, event=1), make_photo(1, event=1, media="video")
+    flickr.answer.photos = [still, video]
+    cli("fetch", "photos", *MAY, "-o", output)
+    assert ids(output) == [still["id"]]
+    events = write_events(tmp_path, {1: [still["id"], video["id"]]})
+    flickr.answer.last_call = -1e9
+    result = cli("fetch", "photos", events, "-o", output)
+    assert ids(output) == [still["id"]]
+    assert "videos left out: 1" in result.stderr
+
+
+def test_a_user_without_a_key_learns_what_one_costs(cli, output):
+    assert "only to paid" in cli("fetch", "photos", *MAY, "-o", output, status=1).stderr

@@ -1,8 +1,10 @@
 import datetime as dt
 import json
+import re
 from collections import Counter
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from semtype.core.query import ScheduledEvent
@@ -16,17 +18,17 @@ MAY = ["--start", "2009-05-01", "--end", "2009-05-31"]
 
 @pytest.fixture
 def mocks(serve, monkeypatch):
-    files = {}
+    files, limit = {}, mock_wikidata.RateLimit()
     servers = {
-        "WIKIDATA_SPARQL": serve(mock_wikidata.sparql),
-        "WIKIDATA_API": serve(mock_wikidata.search),
+        "WIKIDATA_SPARQL": serve(limit(mock_wikidata.sparql)),
+        "WIKIDATA_API": serve(limit(mock_wikidata.search)),
         "MUSICBRAINZ": serve(MusicBrainz([])),
         "OPENFOOTBALL": serve(lambda request: files.get(request.path, (404, "404: Not Found"))),
     }
     for name, server in servers.items():
         monkeypatch.setenv(f"SEMTYPE_{name}_URL", server.url)
     return SimpleNamespace(
-        files=files, all=servers.values(), **{n.lower(): s for n, s in servers.items()}
+        files=files, limit=limit, all=servers.values(), **{n.lower(): s for n, s in servers.items()}
     )
 
 
@@ -95,6 +97,68 @@ def test_matches_that_cannot_be_placed_are_left_out_and_said(fetch, mocks):
     assert [(e.date.day, e.time) for e in query.events] == [(1, dt.time(9, 30)), (5, None)]
     assert "postponed or awarded: 1" in said
     assert "a final, whose ground is unknown: FC Barcelona v Guests, 2014-05-03" in said
+
+
+def fixtures(*matches):
+    keys = ("date", "time", "team1", "team2", "round")
+    return json.dumps({"matches": [dict(zip(keys, match, strict=False)) for match in matches]})
+
+
+@pytest.mark.parametrize(
+    ("city", "file", "written", "team", "ground", "local"),
+    [
+        ("Rotterdam", "2024-25/nl.1", "03-08 21:00", "Feyenoord", "De Kuip", "03-08 21:00"),
+        ("London", "2024-25/en.1", "03-16 13:30", "Arsenal FC", "Emirates Stadium", "03-16 13:30"),
+        ("London", "2024-25/uefa.cl", "04-08 21:00", "Arsenal FC (ENG)", "Emirates", "04-08 20:00"),
+        ("Seattle", "2025/mls", "02-22 22:30", "Seattle Sounders", "Lumen Field", "02-22 19:30"),
+        ("Seattle", "2025/mls", "05-01 00:30", "Seattle Sounders", "Lumen Field", "04-30 21:30"),
+        ("Perth", "2024-25/au.1", "02-01 21:45", "Perth Glory", "Perth Oval", "02-01 18:45"),
+        ("Perth", "2024-25/au.1", "04-19 20:45", "Perth Glory", "Perth Oval", "04-19 18:45"),
+    ],
+)
+def test_a_citys_league_is_found_and_put_on_its_clock(
+    fetch, mocks, city, file, written, team, ground, local
+):
+    day, time = written.split()
+    mocks.files[f"/{file}.json"] = fixtures((f"2025-{day}", time, team, "Guests"))
+    query, _ = fetch("--start", "2025-01-01", "--end", "2025-04-30", "--football", city)
+    (event,) = query.events
+    assert event.venue.startswith(ground)
+    assert f"{event.opens:%m-%d %H:%M}" == local
+
+
+def test_missing_files_are_named(fetch, mocks):
+    mocks.files["/2020-21/it.1.json"] = fixtures(("2020-10-18", "20:45", "AS Roma", "Guests"))
+    days = ["--start", "2020-08-01", "--end", "2022-05-31"]
+    _, said = fetch(*days, "--football", "Rome", "--football", "Seattle")
+    assert [line for line in said.splitlines() if "no file" in line] == [
+        "openfootball has no file it.1 for 2021-22",
+        "openfootball has no file it.2 for 2020-21, 2021-22",
+        "openfootball has no file uefa.cl for 2020-21, 2021-22",
+        "openfootball has no file mls for 2020, 2021, 2022",
+    ]
+    assert "no Europa League" in said
+    assert not any("uefa.el" in request.path for request in mocks.openfootball.requests)
+
+
+def test_a_final_of_two_legs_is_played_at_home(fetch, mocks):
+    mocks.files["/2013-14/es.2.json"] = fixtures(
+        ("2014-05-19", "20:00", "Guests", "RCD Espanyol", "Playoffs, Final"),
+        ("2014-05-22", "18:00", "RCD Espanyol", "Guests", "Playoffs, Final"),
+    )
+    query, _ = fetch(*SEASON, "--football", "Barcelona")
+    assert [(event.venue, event.date.day) for event in query.events] == [("Cornellà-El Prat", 22)]
+
+
+def test_wikimedias_limit_is_explained_and_a_contact_avoids_it(fetch, mocks, clock):
+    arguments = [*MAY, "--football", "Barcelona", "--cache-days", 0]
+    slow, said = fetch(*arguments)
+    assert re.search(r"waiting \d+ s.* 10 requests a minute .*--contact", said)
+    mocks.limit.refusals, clock.now = 0, clock.now + 60
+    query, said = fetch(*arguments, "--contact", "me@example.org")
+    assert (query, mocks.limit.refusals) == (slow, 0)
+    assert "--contact" not in said
+    assert min(np.diff(mocks.limit.times)) >= 60 / 200
 
 
 def test_shows_are_paged_at_the_allowed_pace(fetch, mocks):
@@ -243,6 +307,7 @@ def test_a_faulty_schedule_is_refused_before_any_call(cli, mocks, tmp_path, text
         (["--music", "Nowhere"], "no place named 'Nowhere'"),
         (["--music", "9" * 8 + PARADISO[8:]], "no place with the id"),
         (["--football", "Amsterdam"], "No club of Amsterdam"),
+        (["--football", "São Paulo"], "No club of São Paulo"),  # only its state has one
         (["--football", "Rome", "--league", "../x"], "not an openfootball league"),
         (["--football", "Rome", "--language", 'en")'], "not a language code"),
     ],

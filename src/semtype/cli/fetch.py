@@ -2,7 +2,6 @@
 
 import datetime as dt
 import os
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -114,8 +113,8 @@ def photos(
 ) -> None:
     """Fetch photo metadata from Flickr, for EVENTS or by box and dates.
 
-    The key is read from FLICKR_API_KEY. Progress is saved in FILE.resume: after any stop, run the
-    same command again.
+    The key is read from FLICKR_API_KEY; a new one needs a paid Flickr account. Progress is saved
+    in FILE.resume: after any stop, run the same command again.
     """
     if (events and (box or start or end)) or not (events or (box and start and end)):
         raise typer.BadParameter("give either EVENTS, or all of --box, --start and --end.")
@@ -219,7 +218,7 @@ def query(
     """
     require_extra("fetch", "semtype fetch")
     check_outputs([output], schedule or ())
-    from semtype.formats.query import format_query, write_query
+    from semtype.formats.query import write_query
     from semtype.sources.query import fetch_query
 
     draft = fetch_query(
@@ -238,10 +237,8 @@ def query(
         describe=describe,
         services=services,
         options=reading,
+        notify=say,
     )
     comment = "\n".join(["A draft by `semtype fetch query`. Check and edit it.", *draft.lines()])
-    if output:
-        write_query(draft.query, output, comment)
-    else:
-        sys.stdout.buffer.write(format_query(draft.query, comment).encode())  # TOML is UTF-8
+    write_query(draft.query, output or "-", comment)
     say(*draft.lines())

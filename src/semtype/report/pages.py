@@ -18,7 +18,8 @@ from semtype.report import figures
 from semtype.report.background import chosen_background
 
 if TYPE_CHECKING:
-    from semtype.classify.assess.results import Evaluation, Tuning
+    from semtype.classify.assess.results import Evaluation
+    from semtype.classify.assess.tuning_results import Tuning
     from semtype.classify.predictions import Predictions
     from semtype.geo.locations import Locations
 

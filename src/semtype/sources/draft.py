@@ -30,7 +30,7 @@ class Draft:
         while (other := self.venues.get(name)) and _place(other) != _place(venue):
             name = f"{venue.name} ({venue.city if venue.city and number == 1 else number + 1})"
             number += 1
-        aliases = distinct([venue.name, *venue.aliases], but=name)
+        aliases = distinct([venue.name, *venue.aliases], without=name)
         self.venues.setdefault(name, replace(venue, name=name, aliases=aliases))
         return name
 

@@ -17,9 +17,12 @@ RESULT_CAP = 4000
 TAGS_PER_SEARCH = 8
 _EXTRAS = "description,date_upload,date_taken,geo,tags,machine_tags"
 _JSON: Parameters = {"format": "json", "nojsoncallback": 1}
-_BAD_KEY = 100
-_OUTAGE = (0, 10, 105, 106, 201)
-_GONE = (1, 2)  # from getInfo: not found, permission denied. In a search they mean other things.
+_BAD_KEY_CODE = 100
+_OUTAGE_CODES = (0, 10, 105, 106, 201)
+_GONE_CODES = (
+    1,
+    2,
+)  # from getInfo: not found, permission denied. In a search they mean other things.
 _EPOCH = dt.datetime(1970, 1, 1)
 _ALL_UPLOADS = (0, 2**31 - 1)
 
@@ -37,13 +40,15 @@ class Search:
         return 250 if "bbox" in self.filters else 500
 
     def parameters(self, page: int) -> Parameters:
-        # Oldest first, so that new uploads do not shift the pages already read.
         parameters: dict[str, str | int] = {
             "method": "flickr.photos.search",
             **_JSON,
             **self.filters,
+            "extras": _EXTRAS,
+            "media": "photos",  # the default includes videos
+            # Oldest first, so that new uploads do not shift the pages already read.
+            "sort": "date-posted-asc",
         }
-        parameters |= {"extras": _EXTRAS, "sort": "date-posted-asc"}
         if self.taken:  # as text: Flickr reads a number in its own time zone
             first, last = (str(_EPOCH + dt.timedelta(seconds=end)) for end in self.taken)
             parameters |= {"min_taken_date": first, "max_taken_date": last}
@@ -82,13 +87,13 @@ def search_pages(client: Client, search: Search) -> Iterator[Page]:
         ids = {str(photo["id"]) for photo in photos}
         # After a repeat, or an empty page well before the end, a photo may have been passed over.
         missing = total - len(seen | ids)
-        unsteady = missing > 0 and bool(seen & ids) if ids else missing >= search.page_size
+        slipped = (missing > 0 and bool(seen & ids)) if ids else missing >= search.page_size
         exhausted = ids <= seen
         seen |= ids
         at_cap = number * search.page_size >= RESULT_CAP and len(photos) == search.page_size
-        if total >= RESULT_CAP or at_cap or unsteady:
-            aim = search.page_size if unsteady else RESULT_CAP
-            if parts := search.split(min(max(2, math.ceil(1.5 * total / aim)), 64)):
+        if total >= RESULT_CAP or at_cap or slipped:
+            part_size = search.page_size if slipped else RESULT_CAP
+            if parts := search.split(min(max(2, math.ceil(1.5 * total / part_size)), 64)):
                 yield Page(photos, total)
                 for part in parts:
                     yield from search_pages(client, part)
@@ -96,7 +101,7 @@ def search_pages(client: Client, search: Search) -> Iterator[Page]:
         # The total may be too low, so a full page is never taken for the last.
         last = len(photos) < search.page_size and number * search.page_size >= total
         if exhausted or last or number * search.page_size >= RESULT_CAP:
-            blocked = total >= RESULT_CAP or unsteady
+            blocked = total >= RESULT_CAP or slipped
             yield Page(photos, total, max(total - len(seen), 0) if blocked else 0)
             return
         yield Page(photos, total)
@@ -118,7 +123,7 @@ def _read_page(reply: Reply) -> tuple[int, list[Reply]]:
 
 
 def _read_photo(reply: Reply) -> Reply | None:
-    if reply["stat"] == "fail" and int(reply["code"]) in _GONE:
+    if reply["stat"] == "fail" and int(reply["code"]) in _GONE_CODES:
         return None
     _check(reply)
     # A search gives tags only in their normal form. So must this, or one tag would have two.
@@ -132,9 +137,9 @@ def _check(reply: Reply) -> None:
         return
     code = int(reply["code"])
     cause = f"error {code} ({reply.get('message')})"
-    if code in _OUTAGE:
+    if code in _OUTAGE_CODES:
         raise Retry(cause)
-    hint = " Check FLICKR_API_KEY." if code == _BAD_KEY else ""
+    hint = " Check FLICKR_API_KEY." if code == _BAD_KEY_CODE else ""
     raise ServiceError(f"Flickr refused the request with {cause}.{hint}")
 
 

@@ -10,6 +10,7 @@ from semtype.sources.http import Client
 from semtype.sources.names import distinct
 from semtype.sources.openfootball import Match
 from semtype.sources.wikidata import Names, Tenancy, Wikidata
+from semtype.sources.zones import zone_at
 
 TOPIC = "soccer"
 
@@ -44,20 +45,27 @@ def add_football(
 
     # The small clubs compete for names too, so that none of their matches goes to a large one.
     clubs = {t.club: names[t.club].all for t in tenancies}
-    leagues = leagues or openfootball.leagues_of(city.country_code)
-    found = len(draft.events)
+    zone = zone_at(city.point)
+    leagues = leagues or openfootball.leagues_of(city.country_code, zone)
+    events_before = len(draft.events)
     for league in leagues:
-        for season in openfootball.seasons(fixtures, league, draft.start, draft.end):
+        seasons, missing = openfootball.seasons(fixtures, league, draft.start, draft.end)
+        if missing:
+            draft.notes.append(f"openfootball has no file {league} for {', '.join(missing)}")
+        for season in seasons:
             teams = openfootball.identify({m.home for m in season}, clubs, names[city.item].all)
-            for match in season:
-                if match.home in teams and draft.start <= match.date <= draft.end:
+            for match in (each.on_clock_of(zone) for each in season if each.home in teams):
+                if draft.start <= match.date <= draft.end:
                     own = [t for t in tenancies if t.club in teams[match.home]]
                     _add_match(draft, match, own, venues, names)
-    if len(draft.events) == found:
+    if len(draft.events) == events_before:
         draft.notes.append(
             f"openfootball has no home match for {city.name} on these days in "
-            f"{', '.join(leagues)} (it begins in 2010-11): try --league, or --schedule"
+            f"{', '.join(leagues) or 'any league'} (it begins in 2010-11): "
+            "try --league, or --schedule"
         )
+    elif openfootball.CHAMPIONS_LEAGUE in leagues:
+        draft.notes.append("openfootball has no Europa League: add such matches with --schedule")
 
 
 def _in_use(tenancies: list[Tenancy], first: dt.date, last: dt.date) -> list[Tenancy]:
@@ -76,10 +84,11 @@ def _add_match(
         return
     if not match.played:
         draft.counts["matches left out as cancelled, postponed or awarded"] += 1
-    elif match.final:
+    elif match.neutral:
         draft.notes.append(f"Left out as a final, whose ground is unknown: {title}, {match.date}")
     else:
-        # Of several grounds, a dated stay says most; among namesakes, the first team's is largest.
+        # A tenancy with an end date is the most specific. Of clubs with one name, such as a first
+        # and a women's team, the one with the largest ground is meant.
         home = max(current, key=lambda t: (t.ground in venues, bool(t.last), t.preferred, t.seats))
         club = names[home.club]
         if match.home != club.label:

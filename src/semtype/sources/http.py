@@ -6,6 +6,7 @@ import math
 import re
 import time
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from importlib.metadata import version
 from typing import Any, Self
@@ -19,11 +20,12 @@ from semtype.sources.cache import Cache
 from semtype.sources.services import Services
 
 Parameters = Mapping[str, str | int]
+Notify = Callable[[str], None]
 
 _WAITS_S = (1, 2, 4, 8, 16, 32, 64)
 _THROTTLED_WAIT_S = 60  # for a 429 with no Retry-After, as Wikidata demands
 _LONGEST_WAIT_S = 3600
-_TRIES_WITHOUT_CONTACT = 3  # a wrong URL or no network should not take minutes to show
+_TRIES_IF_NEVER_REACHED = 3  # a wrong URL or no network should not take minutes to show
 _LARGEST_REPLY_BYTES = 64 * 2**20
 _LOGGERS = [logging.getLogger(name) for name in ("httpx", "httpcore.http11")]  # URLs, headers
 
@@ -31,20 +33,34 @@ _LOGGERS = [logging.getLogger(name) for name in ("httpx", "httpcore.http11")]  #
 class Retry(Exception):
     """This try failed, and another may succeed."""
 
-    def __init__(self, cause: str, wait_s: float = 0) -> None:
+    def __init__(self, cause: str, wait_s: float = 0, *, throttled: bool = False) -> None:
         super().__init__(cause)
-        self.wait_s = wait_s
+        self.wait_s, self.throttled = wait_s, throttled
 
 
 class Unavailable(ServiceError):
     """Every try of one request failed."""
 
 
+@dataclass
+class Pace:
+    """The least time between two requests. Clients that count against one limit share one."""
+
+    interval_s: float = 0
+    next_request: float = -math.inf
+
+    def wait(self) -> None:
+        time.sleep(max(0, self.next_request - time.monotonic()))
+        self.next_request = time.monotonic() + self.interval_s
+
+
 class Client:
     """One service, asked one request at a time.
 
     `secrets` are parameters sent with each request and kept out of messages, logs and the cache.
-    A reply with an error status whose text matches `hopeless` is not tried again.
+    A failed reply whose text matches `timeout_pattern` is a query that took too long, and is not
+    sent again. `notify` is told of each wait after a 429. `contact_advice` is added to a 403
+    or a 429 if the user has given no contact.
     """
 
     def __init__(
@@ -54,16 +70,19 @@ class Client:
         services: Services,
         cache: Cache,
         *,
-        interval_s: float = 0,
+        pace: Pace | None = None,
         accept: str = "application/json",
         secrets: Mapping[str, str] | None = None,
-        hopeless: str | None = None,
+        timeout_pattern: str | None = None,
+        contact_advice: str = "",
+        notify: Notify = lambda message: None,
     ) -> None:
-        self.name, self.interval_s, self.calls = name, interval_s, 0
+        self.name, self.pace, self.calls = name, pace or Pace(), 0
         self._url, self._cache, self._services = url, cache, services
-        self._secrets, self._hopeless = dict(secrets or {}), hopeless
+        self._secrets, self._timeout_pattern = dict(secrets or {}), timeout_pattern
         self._host = _host_of(url, name)
-        self._next_call, self._reached = -math.inf, False
+        self._contact_advice = "" if services.contact else contact_advice
+        self._notify, self._reached = notify, False
         contact = f" ({quote(services.contact, safe='@:/ +~?=&%')})" if services.contact else ""
         self._http = httpx.Client(
             headers={"User-Agent": f"semtype/{version('semtype')}{contact}", "Accept": accept},
@@ -106,17 +125,15 @@ class Client:
             tries += 1
             try:
                 answer = self._try(url, read, absent)
-            except Retry as retry:
-                failure, wait_s = self._hide(str(retry)), retry.wait_s
-            except ServiceError as error:
-                failure, wait_s = self._hide(str(error)), None
+            except (Retry, ServiceError) as error:
+                failure = error
             else:
                 self._cache.put(request, json.dumps(answer))
                 return answer
-            # Raised out here, an error is chained to none that might hold a secret.
-            if wait_s is None:
-                raise ServiceError(failure)
-            self._wait(failure, wait_s, tries)
+            # Outside the `except`, so that the new error is not chained to one that holds a secret.
+            if not isinstance(failure, Retry):
+                raise ServiceError(self._hide(str(failure)))
+            self._wait(failure, tries)
 
     def _address(self, path: str, parameters: Parameters) -> str:
         url = f"{self._url.rstrip('/')}/{path}" if path else self._url
@@ -129,24 +146,26 @@ class Client:
             return None
         if status != 200:
             cause = f"HTTP {status} {_excerpt(self._hide(text))}".rstrip()
-            if self._hopeless and re.search(self._hopeless, text):
+            if self._is_timeout(text):
                 raise ServiceError(f"{self.name} gave up on a query that took too long: {cause}")
             if status in (408, 429) or status >= 500:
-                raise Retry(cause, _asked_wait_s(response))
-            if status == 403 and not self._services.contact:
-                cause += ". It may want to know who is asking: give --contact"
-            raise ServiceError(f"{self.name} at {self._host} refused the request: {cause}")
+                raise Retry(cause, _asked_wait_s(response), throttled=status == 429)
+            advice = self._contact_advice if status == 403 else ""
+            message = f"{self.name} at {self._host} refused the request: {cause}. {advice}"
+            raise ServiceError(message.rstrip())
         try:
             return read(json.loads(text))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            if self._hopeless and re.search(self._hopeless, text):
+            if self._is_timeout(text):
                 raise ServiceError(f"{self.name} gave up on a query that took too long.") from None
             raise Retry(f"an unreadable reply {_excerpt(self._hide(text))}") from None
 
+    def _is_timeout(self, text: str) -> bool:
+        return bool(self._timeout_pattern and re.search(self._timeout_pattern, text))
+
     def _send(self, url: str) -> tuple[httpx.Response, str]:
-        time.sleep(max(0, self._next_call - time.monotonic()))
+        self.pace.wait()
         started = time.monotonic()
-        self._next_call = started + self.interval_s
         self.calls += 1
         body = bytearray()
         try:
@@ -164,14 +183,21 @@ class Client:
             raise ServiceError(f"Cannot ask {self.name}: {error}.") from None
         return response, body.decode(errors="replace")
 
-    def _wait(self, failure: str, asked_s: float, tries: int) -> None:
-        service = f"{self.name} at {self._host}"
-        if tries > len(_WAITS_S) or (tries >= _TRIES_WITHOUT_CONTACT and not self._reached):
-            raise Unavailable(f"{service} failed {tries} times running, last with {failure}")
-        if asked_s > _LONGEST_WAIT_S:
-            raise ServiceError(f"{service} asks not to be called for {duration(asked_s)}.")
-        wait_s = max(asked_s, _WAITS_S[tries - 1])
-        with progress.task(f"{self.name} failed ({failure:.40}); waiting {duration(wait_s)}"):
+    def _wait(self, retry: Retry, tries: int) -> None:
+        service, cause = f"{self.name} at {self._host}", self._hide(str(retry))
+        advice = f" {self._contact_advice}".rstrip() if retry.throttled else ""
+        if tries > len(_WAITS_S) or (tries >= _TRIES_IF_NEVER_REACHED and not self._reached):
+            raise Unavailable(f"{service} failed {tries} times running, last with {cause}.{advice}")
+        if retry.wait_s > _LONGEST_WAIT_S:
+            raise ServiceError(
+                f"{service} asks not to be called for {duration(retry.wait_s)}.{advice}"
+            )
+        wait_s = max(retry.wait_s, _WAITS_S[tries - 1])
+        if retry.throttled:
+            self._notify(
+                f"{self.name} has had too many requests: waiting {duration(wait_s)}.{advice}"
+            )
+        with progress.task(f"{self.name} failed ({cause:.40}); waiting {duration(wait_s)}"):
             time.sleep(wait_s)
 
     def _hide(self, text: str) -> str:

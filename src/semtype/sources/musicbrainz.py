@@ -99,7 +99,7 @@ def _venue(place: Any, city: str | None) -> Venue:
     return Venue(
         place["name"],
         "music",
-        aliases=distinct(_aliases(place), but=place["name"]),
+        aliases=distinct(_aliases(place), without=place["name"]),
         city=city or _area(place),
         lat=float(point["latitude"]) if located else None,
         lon=float(point["longitude"]) if located else None,

@@ -24,10 +24,8 @@ from semtype.formats.photos import photos_of_replies
 from semtype.sources import flickr
 from semtype.sources.cache import Cache
 from semtype.sources.flickr import Reply, Search
-from semtype.sources.http import Client, Unavailable, duration
+from semtype.sources.http import Client, Notify, Pace, Unavailable, duration
 from semtype.sources.services import Services
-
-Notify = Callable[[str], None]
 
 _MACHINE_TAG = re.compile(r"([a-z_]\w*:[a-z_]\w*)=([\w.-]+)", re.ASCII | re.IGNORECASE)
 _FAILURES_IN_A_ROW = 3  # more than this is an outage, not a few photos that Flickr chokes on
@@ -78,7 +76,7 @@ def fetch_event_photos(
             tagged.setdefault(tag, set()).update(filter(None, ids))
 
     fetched = Fetched()
-    with _flickr(services, resume, fetched) as client:
+    with _flickr(services, resume, fetched, notify) as client:
 
         def replies() -> Iterator[Reply]:
             yield from _by_tags(client, tagged, wanted, fetched, notify)
@@ -107,7 +105,7 @@ def fetch_area_photos(
         for part in _box_parts(*box)
     ]
     fetched = Fetched()
-    with _flickr(services, resume, fetched) as client:
+    with _flickr(services, resume, fetched, notify) as client:
         photos = photos_of_replies(_in_area(client, searches, fetched, notify))
     # What Flickr makes of `accuracy` is not documented, and its boxes are loose.
     lat, lon, accuracy = map(photos.values, ("lat", "lon", "accuracy"))
@@ -122,12 +120,14 @@ def fetch_area_photos(
 
 @contextmanager
 def _flickr(
-    services: Services | None, resume: PathLike | None, fetched: Fetched
+    services: Services | None, resume: PathLike | None, fetched: Fetched, notify: Notify
 ) -> Iterator[Client]:
     services = services or Services()
     if not (key := os.environ.get("FLICKR_API_KEY", "").strip()):
-        raise InputError("Set the environment variable FLICKR_API_KEY to your Flickr API key.")
-    interval_s = 3600 / services.flickr_calls_per_hour
+        raise InputError(
+            "Set the environment variable FLICKR_API_KEY to your Flickr API key. "
+            "Flickr gives new keys only to paid (Pro) accounts."
+        )
     with (
         closing(Cache(resume)) as cache,
         Client(
@@ -135,7 +135,8 @@ def _flickr(
             services.flickr_url,
             services,
             cache,
-            interval_s=interval_s,
+            pace=Pace(3600 / services.flickr_calls_per_hour),
+            notify=notify,
             secrets={"api_key": key},
         ) as client,
     ):
@@ -168,15 +169,15 @@ def _by_tags(
     if calls:
         notify(
             f"Searching by machine tag for {len(wanted):,} photos: {_estimate(client, calls)}. "
-            f"Each photo not found so takes one more call, {duration(client.interval_s * 1000)} "
-            "a thousand."
+            "Each photo that this misses takes one more call, "
+            f"{duration(client.pace.interval_s * 1000)} a thousand."
         )
     with progress.task("Searching Flickr by machine tag", len(searches)) as advance:
         for search, ids in searches:
             pages = flickr.search_pages(client, search) if ids & wanted else iter(())
             try:
                 for number, page in enumerate(pages, 1):
-                    photos = _fresh(page.photos, lambda photo_id: photo_id in wanted)
+                    photos = _by_id(page.photos, lambda photo_id: photo_id in wanted)
                     wanted.difference_update(photos)
                     fetched.counts["found by machine tag"] += len(photos)
                     yield _reply(photos.values())
@@ -224,7 +225,7 @@ def _in_area(
     with progress.task("Fetching photos", total) as advance:
         for search in searches:
             for page in flickr.search_pages(client, search):
-                photos = _fresh(page.photos, lambda photo_id: photo_id not in seen)
+                photos = _by_id(page.photos, lambda photo_id: photo_id not in seen)
                 seen.update(photos)
                 fetched.counts["counted by Flickr but out of reach"] += page.unreachable
                 advance(len(photos))
@@ -244,7 +245,7 @@ def _box_parts(west: float, south: float, east: float, north: float) -> list[str
     return [f"{left:f},{south:f},{right:f},{north:f}" for left, right in spans if left < right]
 
 
-def _fresh(photos: list[Reply], is_wanted: Callable[[str], bool]) -> dict[str, Reply]:
+def _by_id(photos: list[Reply], is_wanted: Callable[[str], bool]) -> dict[str, Reply]:
     return {str(photo["id"]): photo for photo in photos if is_wanted(str(photo["id"]))}
 
 
@@ -259,4 +260,4 @@ def _sorted(photos: Photos) -> Photos:
 
 
 def _estimate(client: Client, calls: int) -> str:
-    return f"about {calls:,} call{'s' * (calls != 1)}, {duration(calls * client.interval_s)}"
+    return f"about {calls:,} call{'s' * (calls != 1)}, {duration(calls * client.pace.interval_s)}"

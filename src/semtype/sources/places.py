@@ -13,6 +13,7 @@ from semtype.geo.sphere import distance_km
 from semtype.sources.draft import Draft
 from semtype.sources.names import distinct, is_among
 from semtype.sources.wikidata import City, Wikidata
+from semtype.sources.zones import Point
 
 _CONCEPTS = {
     "soccer": ["Q2736", "Q16466010", "Q483110"],  # association football, its match, stadium
@@ -26,22 +27,22 @@ _SAME_CITY_KM = 30
 
 def describe_venues(draft: Draft, wikidata: Wikidata, languages: Sequence[str]) -> None:
     """Fill in what each venue lacks, then the topics' terms in the languages of their venues."""
-    spoken: dict[str, list[str]] = defaultdict(lambda: list(languages))
+    languages_of_topic: dict[str, list[str]] = defaultdict(lambda: list(languages))
     for name, venue in draft.venues.items():
         city = _city(wikidata, venue)
-        item = draft.items.get(name) or _find(wikidata, venue, city)
+        item = draft.items.get(name) or _find_item(wikidata, venue, city)
         if item is None:
             draft.notes.append(f"{name} was not found on Wikidata")
-        anchors = [each for each in (item, city and city.item) if each]
-        local = [code for anchor in anchors for code in wikidata.languages(anchor)]
-        spoken[venue.topic] += local
+        places = [each for each in (item, city and city.item) if each]
+        local = [code for place in places for code in wikidata.languages(place)]
+        languages_of_topic[venue.topic] += local
         if item:
             aliases = [*venue.aliases, *wikidata.names([item], [*local, *languages])[item].all]
-            venue = replace(venue, aliases=distinct(aliases, but=name))
+            venue = replace(venue, aliases=distinct(aliases, without=name))
             if venue.lat is None and (point := wikidata.points([item]).get(item)):
                 venue = replace(venue, lat=point[0], lon=point[1])
         draft.venues[name] = _with_areas(wikidata, venue, item, city, local)
-    for topic, codes in spoken.items():
+    for topic, codes in languages_of_topic.items():
         draft.terms[topic] += _generic_terms(wikidata, topic, codes)
 
 
@@ -50,11 +51,11 @@ def _city(wikidata: Wikidata, venue: Venue) -> City | None:
         city = wikidata.city(venue.city) if venue.city else None
     except InputError:
         return None
-    namesake = city and venue.lat is not None and _km(venue, city.point) > 3 * _SAME_CITY_KM
+    namesake = city and venue.lat is not None and _km_from(venue, city.point) > 3 * _SAME_CITY_KM
     return None if namesake else city
 
 
-def _find(wikidata: Wikidata, venue: Venue, city: City | None) -> str | None:
+def _find_item(wikidata: Wikidata, venue: Venue, city: City | None) -> str | None:
     """The first hit that lies where the venue does. A name alone never settles it."""
     if venue.lat is None and city is None:
         return None
@@ -62,7 +63,7 @@ def _find(wikidata: Wikidata, venue: Venue, city: City | None) -> str | None:
     points = wikidata.points(hits)
     if venue.lat is not None:
         return next(
-            (i for i in hits if i in points and _km(venue, points[i]) < _SAME_PLACE_KM), None
+            (i for i in hits if i in points and _km_from(venue, points[i]) < _SAME_PLACE_KM), None
         )
     assert city is not None
     near = [i for i in hits if i in points and distance_km(*points[i], *city.point) < _SAME_CITY_KM]
@@ -98,6 +99,6 @@ def _generic_terms(wikidata: Wikidata, topic: str, languages: list[str]) -> list
     return [term for term in terms if len(term.split()) <= _LONGEST_TERM_WORDS]
 
 
-def _km(venue: Venue, point: tuple[float, float]) -> float:
+def _km_from(venue: Venue, point: Point) -> float:
     assert venue.lat is not None and venue.lon is not None
     return float(distance_km(venue.lat, venue.lon, *point))

@@ -4,6 +4,7 @@ import datetime as dt
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from semtype.core import progress
 from semtype.core.errors import InputError
@@ -13,14 +14,18 @@ from semtype.sources import musicbrainz
 from semtype.sources.cache import Cache
 from semtype.sources.draft import Draft
 from semtype.sources.football import add_football
-from semtype.sources.http import Client
+from semtype.sources.http import Client, Notify, Pace
 from semtype.sources.openfootball import checked_league
 from semtype.sources.places import describe_venues
 from semtype.sources.schedules import add_schedule, read_schedule
 from semtype.sources.services import Services
-from semtype.sources.wikidata import TIMED_OUT, Wikidata, checked_language
-
-_WIKIDATA_INTERVAL_S = 0.2
+from semtype.sources.wikidata import (
+    CONTACT_ADVICE,
+    INTERVAL_S,
+    TIMED_OUT,
+    Wikidata,
+    checked_language,
+)
 
 
 def fetch_query(
@@ -40,11 +45,13 @@ def fetch_query(
     describe: bool = True,
     services: Services | None = None,
     options: ReadOptions | None = None,
+    notify: Notify = lambda message: None,
 ) -> Draft:
     """Draft a query from cities (`football`), venues (`music`) and iCalendar or table files.
 
     `topic`, `city`, `venue` and `timezone` stand in where a schedule does not say. With
     `describe`, Wikidata adds the venues' districts and regions and the topics' generic terms.
+    `notify` is told when a service asks for a wait.
     """
     if end < start:
         raise InputError(f"The end, {end}, is before the start, {start}.")
@@ -62,7 +69,7 @@ def fetch_query(
     ]
     steps = len(football) + len(music) + 1
     with (
-        _clients(services or Services()) as (wikidata, fixtures, shows),
+        _clients(services or Services(), notify) as (wikidata, fixtures, shows),
         progress.task("Drafting the query", steps) as advance,
     ):
         for name in dict.fromkeys(football):
@@ -82,25 +89,29 @@ def fetch_query(
 
 
 @contextmanager
-def _clients(services: Services) -> Iterator[tuple[Wikidata, Client, Client]]:
+def _clients(services: Services, notify: Notify) -> Iterator[tuple[Wikidata, Client, Client]]:
+    """Wikidata, and the clients of openfootball and MusicBrainz."""
     with ExitStack() as stack:
         cache = stack.enter_context(closing(Cache(services.cache, services.cache_days * 86400)))
-        sparql = Client(
+
+        def client(name: str, url: str, **options: Any) -> Client:
+            return stack.enter_context(Client(name, url, services, cache, notify=notify, **options))
+
+        wikimedia = {"pace": Pace(INTERVAL_S), "contact_advice": CONTACT_ADVICE}
+        sparql = client(
             "Wikidata's query service",
             services.wikidata_sparql_url,
-            services,
-            cache,
-            interval_s=_WIKIDATA_INTERVAL_S,
             accept="application/sparql-results+json",
-            hopeless=TIMED_OUT,
+            timeout_pattern=TIMED_OUT,
+            **wikimedia,
         )
-        stack.enter_context(sparql)
-
-        def client(name: str, url: str, interval_s: float) -> Client:
-            return stack.enter_context(Client(name, url, services, cache, interval_s=interval_s))
-
         yield (
-            Wikidata(sparql, client("Wikidata", services.wikidata_api_url, _WIKIDATA_INTERVAL_S)),
-            client("openfootball", services.openfootball_url, 0),
-            client("MusicBrainz", services.musicbrainz_url, musicbrainz.INTERVAL_S),
+            Wikidata(sparql, client("Wikidata", services.wikidata_api_url, **wikimedia)),
+            client("openfootball", services.openfootball_url),
+            client(
+                "MusicBrainz",
+                services.musicbrainz_url,
+                pace=Pace(musicbrainz.INTERVAL_S),
+                contact_advice="It wants to know who is asking: give --contact.",
+            ),
         )

@@ -20,8 +20,9 @@ from semtype.formats.options import ReadOptions
 from semtype.formats.plain import parse_times, read_text_table
 from semtype.sources.calendars import read_calendar
 from semtype.sources.draft import Draft
-from semtype.sources.names import distinct, is_among, name_words
-from semtype.sources.wikidata import Point
+from semtype.sources.names import distinct, is_among
+from semtype.sources.zones import Point
+from semtype.text.normal import name_words
 
 _HEADERS = {
     "date": "date day start startdate begin dtstart",
@@ -56,8 +57,7 @@ def read_schedule(
 ) -> Iterator[Entry]:
     """The entries that fall on the draft's days. `venue` stands in where one names none."""
     if path.suffix.lower() in (".ics", ".ical"):
-        events = read_calendar(path, draft.start, draft.end, timezone, draft.counts)
-        entries = [Entry(event, point) for event, point in events]
+        entries = [Entry(event, point) for event, point in read_calendar(path, draft, timezone)]
     else:
         entries = _read_table(path, options or ReadOptions(), draft)
     for entry in entries:

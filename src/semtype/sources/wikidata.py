@@ -2,6 +2,11 @@
 
 Only item ids and language codes, both checked, are ever written into a query. What users type
 goes to the search API as a parameter.
+
+The properties: P17 country, P31 instance of, P37 official language, P115 home venue, P131 located
+in, P159 headquarters, P279 subclass of, P297 ISO country code, P361 part of, P424 language code,
+P576 dissolved, P580 and P582 start and end, P625 coordinates, P1083 capacity, P1376 capital of,
+P1449 nickname, P3403 coextensive with.
 """
 
 import datetime as dt
@@ -12,16 +17,27 @@ from dataclasses import dataclass
 from typing import Any
 
 from semtype.core.errors import InputError, ServiceError
+from semtype.geo.sphere import distance_km
 from semtype.sources.http import Client, Retry
+from semtype.sources.names import is_among
+from semtype.sources.zones import Point
 
-Point = tuple[float, float]  # latitude, longitude
 Row = dict[str, str]
 
-# A timeout on the old engine, and on its successor.
+INTERVAL_S = 0.31  # under the 200 requests a minute that Wikimedia allows with a contact
+CONTACT_ADVICE = (
+    "Wikimedia allows 10 requests a minute without a contact address, and 200 with one: "
+    "give --contact."
+)
+# How Blazegraph and its successor QLever report a timeout.
 TIMED_OUT = "TimeoutException|timed out"
 _ITEM = re.compile(r"Q[1-9][0-9]*")
 _LANGUAGE = re.compile(r"[a-z]{2,3}(-[a-z0-9]+)*")
 _ITEMS_PER_QUERY = 100
+_SETTLEMENT_CLASSES = "wd:Q486972 wd:Q56061"  # human settlement, administrative area
+_CLUB_CLASSES = "wd:Q476028 wd:Q103229495 wd:Q15944511"  # football club, men's team, team
+_AREA_NAMES = ("{}", "Greater {}", "City of {}", "{} Municipality", "Municipality of {}")
+_CITY_RADIUS_KM = 20
 _ENTITY = "http://www.wikidata.org/entity/"
 _PREFIXES = {
     "wd": _ENTITY,
@@ -87,25 +103,47 @@ class Wikidata:
     def city(self, name: str) -> City:
         """The best-known settlement or municipality of this name, or the one with this id."""
         hits = {name: ""} if _ITEM.fullmatch(name) else self.search(name)
-        pattern = """?item wdt:P625 ?point ; wdt:P31/wdt:P279* ?kind .
-            VALUES ?kind { wd:Q486972 wd:Q56061 } OPTIONAL { ?item wdt:P17/wdt:P297 ?code }"""
-        rows = {row["item"]: row for row in self._about(hits, "?point ?code", pattern)}
+        # The Netherlands has no ISO code of its own, but the kingdom that it is part of has.
+        pattern = f"""?item wdt:P625 ?point ; wdt:P31/wdt:P279* ?kind .
+            VALUES ?kind {{ {_SETTLEMENT_CLASSES} }} OPTIONAL {{ ?item wdt:P17/wdt:P297 ?code }}
+            OPTIONAL {{ ?item wdt:P17/(wdt:P17|wdt:P131|wdt:P361)/wdt:P297 ?stateCode }}"""
+        rows = {row["item"]: row for row in self._about(hits, "?point ?code ?stateCode", pattern)}
         for item, description in hits.items():
             if item in rows and (point := _point(rows[item]["point"])):
-                label = self.names([item])[item].label
-                return City(item, label, description, point, rows[item].get("code"))
+                code = rows[item].get("code") or rows[item].get("stateCode")
+                return City(item, self.names([item])[item].label, description, point, code)
         raise InputError(f"Wikidata knows no city {name!r}. Try its English name, or its Q id.")
 
     def tenancies(self, city: City) -> list[Tenancy]:
         """Every home ground, past or present, of the clubs that play or are based in a city."""
-        home = _entity(city.item)
+        tenancies = self._tenancies_in(city.item)
+        for area in self._areas_named_after(city):
+            around = self._tenancies_in(area)
+            # Such an area may be a whole state, as São Paulo is.
+            near = {
+                each.club
+                for each in around
+                if each.point and distance_km(*each.point, *city.point) <= _CITY_RADIUS_KM
+            }
+            tenancies += [each for each in around if each.club in near]
+        return list(dict.fromkeys(tenancies))
+
+    def _areas_named_after(self, city: City) -> list[str]:
+        """A city's districts are often filed under another item: London's under Greater London."""
+        rows = self._about([city.item], "?area", "?item wdt:P131|wdt:P1376|wdt:P3403 ?area")
+        names = self.names({row["area"] for row in rows if _ITEM.fullmatch(row["area"])})
+        wanted = [form.format(city.name) for form in _AREA_NAMES]
+        return sorted(area for area in names if is_among(names[area].label, wanted))
+
+    def _tenancies_in(self, area: str) -> list[Tenancy]:
+        home = _entity(area)
         rows = self._select(
             f"""SELECT DISTINCT ?club ?ground ?rank ?first ?last ?dissolved ?seats ?point WHERE {{
             {{ SELECT DISTINCT ?club WHERE {{
                 {{ ?place wdt:P131+ {home} . ?club p:P115/ps:P115 ?place }}
                 UNION {{ ?place wdt:P131* {home} . ?club wdt:P159 ?place }}
                 ?club wdt:P31/wdt:P279* ?kind .
-                VALUES ?kind {{ wd:Q476028 wd:Q103229495 wd:Q15944511 }}
+                VALUES ?kind {{ {_CLUB_CLASSES} }}
             }} }}
             ?club p:P115 ?claim . ?claim ps:P115 ?ground ; wikibase:rank ?rank .
             FILTER(?rank != wikibase:DeprecatedRank)
@@ -118,7 +156,7 @@ class Wikidata:
         for row in rows:
             if digits := re.match(r"\+?([0-9]+)", row.get("seats", "")):
                 seats[row["ground"]] = max(seats[row["ground"]], int(digits[1]))
-        tenancies = (
+        return [
             Tenancy(
                 row["club"],
                 row["ground"],
@@ -129,8 +167,7 @@ class Wikidata:
                 _point(row.get("point", "")),
             )
             for row in rows
-        )
-        return list(dict.fromkeys(tenancies))
+        ]
 
     def names(self, items: Iterable[str], languages: Sequence[str] = ()) -> dict[str, Names]:
         """Labels, aliases and nicknames, in English and these languages."""
@@ -154,7 +191,7 @@ class Wikidata:
     def areas(self, item: str) -> list[str]:
         """The administrative areas that hold an item, smallest first, without the country."""
         pattern = "?item wdt:P131* ?inner . ?inner wdt:P131 ?outer"
-        pattern += " FILTER NOT EXISTS { ?item wdt:P17 ?outer }"
+        pattern += " FILTER NOT EXISTS { ?item wdt:P17/wdt:P131* ?outer }"
         parents = defaultdict(list)
         for row in self._about([item], "?inner ?outer", pattern):
             if _ITEM.fullmatch(row["outer"]):
