@@ -1,6 +1,6 @@
 import pytest
 
-from semtype.formats import delimited, streams
+from semtype.formats.files import streams
 
 
 @pytest.fixture
@@ -18,6 +18,4 @@ def file(tmp_path):
 @pytest.fixture
 def small_batches(monkeypatch):
     """Cut input every few rows, to bring out whatever depends on the cuts."""
-    monkeypatch.setattr(delimited, "BATCH_BYTES", 64)
-    monkeypatch.setattr(delimited, "BATCH_ROWS", 3)
-    monkeypatch.setattr(streams, "BATCH_BYTES", 64)
+    monkeypatch.setattr(streams, "BATCH_BYTES", 24)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from semtype import InputError, read_photos
-from semtype.formats.dates import IMPOSSIBLE
+from semtype.formats.values.dates import IMPOSSIBLE
 
 EVENING = datetime(2009, 5, 27, 20, 45)
 

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from semtype import InputError, ReadOptions, read_photos
-from semtype.formats import delimited, limits
+from semtype.formats import limits
+from semtype.formats.files import streams
 from semtype.formats.plain import read_text_table
 
 CLEAN = 'photo_id,lat,lon,title,tags\n007,52.5,4.25,"Hello, world","a,b c"\n8,-3.5,-60.0,Café,d\n'
@@ -64,7 +65,7 @@ def test_cells_and_lines_agree_with_the_csv_module(
     path.write_bytes(text.getvalue().encode())
     reader = csv.reader(io.StringIO(text.getvalue(), newline=""), delimiter=delimiter)
     first_lines = [reader.line_num + 1 for _ in reader][:-1]
-    with patch.object(delimited, "BATCH_BYTES", block_bytes):
+    with patch.object(streams, "BATCH_BYTES", block_bytes):
         table, lines = read_text_table(path)
     assert [[cell or "" for cell in row.values()] for row in table.to_pylist()] == rows
     assert lines.tolist() == first_lines

@@ -18,7 +18,7 @@ import pytest
 from semtype import InputError, PhotoStream, read_photos, use_threads, write_table
 from semtype.formats import reader
 from semtype.formats.photos import photos_of_replies
-from semtype.formats.places import INVALID_COORDINATES
+from semtype.formats.values.coordinates import INVALID_COORDINATES
 
 NAMES = ["photo_id", "user", "taken", "uploaded", "lat", "lon", "title", "description", "tags"]
 TIMES = [datetime(2009, 5, 3, 20, 15, 1), datetime(2009, 5, 27, 9, 5)]
@@ -351,7 +351,7 @@ def test_a_stream_keeps_the_order_of_rows(file, small_batches, threads):
         ("<html></html>", "no <photo> element"),
         ("[" * 100_000, "nested over 64 deep"),
         ('{"id": 1, "a": ' + '{"a": ' * 70 + "1" + "}" * 71, "nested over 64 deep"),
-        (json.dumps([{f"k{n}": 1} for n in range(1001)]), "over 1,000 keys"),
+        (json.dumps([{f"k{n}": 1} for n in range(4001)]), "over 4,000 keys"),
         (gzip.compress(b"id,title\n" + b"1,a\n" * 99)[:-12], "truncated or damaged gzip"),
         (lzma.compress(b"id,title\n" + b"1,a\n" * 99)[:-12], "truncated or damaged xz"),
         (b"PAR1 and no more", "damaged Parquet"),

@@ -34,6 +34,7 @@ class Reading:
     columns: dict[str, str] = field(default_factory=dict)  # semtype's name -> the file's
     notes: list[str] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)  # what happened -> how often
+    unused: list[str] = field(default_factory=list)  # the file's other columns
 
     def lines(self) -> list[str]:
         """The reading in plain words."""
@@ -48,11 +49,13 @@ class Reading:
 class Photos:
     """A row a photo. `table` has those of `PHOTO_COLUMNS` that the input had; unknown is null.
 
-    `lat` and `lon` are both valid or both null.
+    `lat` and `lon` are both valid or both null. Where `tag_separator` is given, `tags` is not yet
+    split on it, and so is one text a photo.
     """
 
     table: pa.Table
     readings: tuple[Reading, ...] = ()
+    tag_separator: str | None = None
 
     def __len__(self) -> int:
         return self.table.num_rows
@@ -79,7 +82,7 @@ class Photos:
 
     def take(self, rows: Array) -> "Photos":
         """The photos at these positions."""
-        return Photos(self.table.take(rows))
+        return Photos(self.table.take(rows), (), self.tag_separator)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

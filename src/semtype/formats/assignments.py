@@ -11,13 +11,11 @@ from semtype.core.arrays import TEXT, list_array, list_parts, offsets_of, row_of
 from semtype.core.errors import InputError
 from semtype.core.outputs import PathLike
 from semtype.core.tables import Reading
-from semtype.formats.conversion import Rows
 from semtype.formats.grouping import codes_of
 from semtype.formats.inputs import Source
 from semtype.formats.options import ReadOptions, with_keywords
 from semtype.formats.photos import gathered
-from semtype.formats.reader import Request, read_rows
-from semtype.formats.sed_runs import open_sed_run
+from semtype.formats.reader import Request, Rows, condensed, read_rows
 from semtype.formats.writing import check_table_output, opened_output, write_table
 
 SED_FORMS = ("sed2011", "sed2012", "sed2013")
@@ -38,7 +36,7 @@ def read_assignments(
     id or no photo id is counted and left out. How each input was read is added to `readings`.
     """
     names = ("event_id", "photo_id", "photo_ids", "topic")
-    request = Request(role, names, "photo_id", ("event_id",), headless=open_sed_run)
+    request = Request(role, names, "photo_id", ("event_id",), sed_runs=True)
     found: list[Reading] = []
     tables = list(read_rows(source, request, with_keywords(options, keywords), found, _pairs))
     for reading in found:
@@ -48,7 +46,7 @@ def read_assignments(
                 "Name it with --column photo_id=NAME."
             )
     if readings is not None:
-        readings += found
+        readings += condensed(found)
     return gathered(tables)
 
 

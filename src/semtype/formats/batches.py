@@ -1,7 +1,7 @@
-"""What a format hands to the reading stage: a header, and batches of cells with their lines."""
+"""What a format hands to the reader: a header, and batches of cells with their lines."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ class Reject(NamedTuple):
 def excerpt(row: bytes | str) -> str:
     """Enough of a bad row or cell to know it by."""
     data = row[:500].encode(errors="backslashreplace") if isinstance(row, str) else row[:500]
-    return data.decode(errors="backslashreplace")
+    return data.decode(errors="backslashreplace").rstrip("\r\n")
 
 
 @dataclass
@@ -38,6 +38,8 @@ class Batch:
     rejects: list[Reject] = field(default_factory=list)  # rows that are not in `columns`
     counts: Counter[str] = field(default_factory=Counter)
     left_out: int = 0  # other rows that are not in `columns`; `counts` says why
+    keys: list[str] = field(default_factory=list)  # of JSON and XML, where each row has its own
+    line_count: int = 0  # if given, later batches number their lines from this one's end
 
     def keep(self, mask: Array) -> None:
         """Drop the rows where `mask` is false."""
@@ -48,16 +50,22 @@ class Batch:
 
 
 Part = Callable[[], Batch]  # the work that is left to do on any thread
+Wanted = Callable[[list[str]], list[str]]  # from the columns on offer to those to supply
 
 
 @dataclass
 class Sheet:
-    """An opened input. `parts(names)` reads it once, and need only supply those columns."""
+    """An opened input. `parts(wanted)` reads it, once."""
 
     format: str
     header: list[str]
-    parts: Callable[[Sequence[str]], Iterator[Part]]
+    parts: Callable[[Wanted], Iterator[Part]]
     notes: list[str] = field(default_factory=list)
     unit: str = "line"  # what `Batch.lines` counts
+    name: str = ""  # what messages call it
     typed_by_hand: bool = False  # a cell such as NA stands for no value
     open_ended: bool = False  # later batches may bring columns that the header lacks
+    in_memory: bool = False  # a data frame
+    first_row: list[str] = field(default_factory=list)  # where numbers stand in for a header
+    separator: str | None = None  # between tags, where the format fixes it
+    projection: str = ""  # the CRS that the input declares, if that is not in degrees

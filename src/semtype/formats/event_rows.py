@@ -1,34 +1,26 @@
 """The rows of an events file, and the table of events that they add up to."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.core.arrays import (
-    TEXT,
-    TEXT_LIST,
-    Array,
-    list_array,
-    list_parts,
-    row_of_each,
-    unchunked,
-)
+from semtype.core.arrays import TEXT, Array, joined, list_array, list_parts, row_of_each, unchunked
 from semtype.core.errors import InputError
 from semtype.core.tables import Reading
-from semtype.formats.cells import mask_of, plain_text, without
-from semtype.formats.columns import plain
-from semtype.formats.conversion import KEPT
+from semtype.formats import reviews
 from semtype.formats.event_types import unified_types
 from semtype.formats.grouping import codes_of, links_by_event
 from semtype.formats.inputs import Source
-from semtype.formats.options import ReadOptions
+from semtype.formats.options import ReadOptions, scopes_of
 from semtype.formats.photos import gathered
-from semtype.formats.reader import Request, read_rows
-from semtype.formats.sed_runs import open_sed_run
+from semtype.formats.reader import KEPT, Request, read_rows
+from semtype.formats.values.cells import mask_of, plain_text, without
+from semtype.formats.values.columns import plain, told_for
 
 _IDENTITY = ("event_id", "types", "photo_ids", "photo_id")
 
@@ -64,23 +56,31 @@ def read_event_rows(
     role: str = "events",
     required: tuple[str, ...] = (),
     shared: tuple[str, ...] = (),
+    lenient: Collection[str] = (),
 ) -> EventRows:
     """Read rows and group them by event id. Events stay in the order of their first rows."""
     names = tuple(dict.fromkeys([*_IDENTITY, *photo_columns]))
+    # Of several files, only the reviewed one has a column `type` beside its `types`.
+    shared += ("types",) * (options.column_names.get("types") == "type")
     request = Request(
-        role, names, "event_id", required, shared, keep_others=True, headless=open_sed_run
+        role, names, "event_id", required, shared, lenient, keep_others=True, sed_runs=True
     )
-    readings: list[Reading] = []
-    tables = [
-        rows.table.append_column("line", pa.array(rows.lines, pa.int64())).append_column(
-            "input", pa.array(np.full(len(rows.lines), len(readings) - 1))
-        )
-        for rows in read_rows(source, request, options, readings, lambda rows: rows)
-    ]
-    rows = _with_event_ids(gathered(_with_one_type_a_column(tables)), readings)
-    rows = _without_photo_counts(rows, readings, options)
+    readings, batches = list[Reading](), defaultdict[int, list[pa.Table]](list)
+    for batch in read_rows(source, request, options, readings, lambda rows: rows):
+        table = batch.table.append_column("line", pa.array(batch.lines, pa.int64()))
+        batches[len(readings) - 1].append(table)
+    tables = []
+    for number, reading in enumerate(readings):
+        told = told_for(options.column_names, [role, *scopes_of(Path(reading.source))])
+        table = reviews.with_reviewed_types(_gathered(batches[number]), reading, told.get("types"))
+        tables.append(table.append_column("input", pa.array(np.full(len(table), number))))
+    rows = _without_photo_counts(_with_event_ids(tables, readings), readings, options)
     event, ids = codes_of(rows["event_id"])
     columns = {"event_id": ids, "types": _types_of(rows, event, len(ids), readings, options)}
+    if len(readings) > 1:
+        file = rows["input"].to_numpy()
+        describing = reviews.describing_rows(event, file, readings, replace=options.replace_types)
+        rows, event = rows.filter(describing), event[describing]
     used = {r.columns[name] for r in readings for name in _IDENTITY if name in r.columns}
     for name in rows.column_names:
         if name.startswith(KEPT) and (own := name.removeprefix(KEPT)) not in {*used, *columns}:
@@ -92,22 +92,28 @@ def read_event_rows(
     return EventRows(converted, event, pa.table(columns), readings)
 
 
-def _with_one_type_a_column(tables: list[pa.Table]) -> list[pa.Table]:
+def _gathered(tables: list[pa.Table]) -> pa.Table:
     """Where inputs store a kept column in different types, it becomes text."""
     kinds: dict[str, set[pa.DataType]] = {}
     for field in (field for table in tables for field in table.schema):
         kinds.setdefault(field.name, set()).add(field.type)
-    return [
+    return gathered(
         pa.table({n: plain_text(t[n]) if len(kinds[n]) > 1 else t[n] for n in t.column_names})
         for t in tables
-    ]
+    )
 
 
-def _with_event_ids(rows: pa.Table, readings: list[Reading]) -> pa.Table:
+def _with_event_ids(tables: list[pa.Table], readings: list[Reading]) -> pa.Table:
     """A photo with no event id is in no event. Any other row with none is an event of its own."""
-    if "event_id" not in rows.column_names:
-        readings[-1].notes.append("no event id: each row is an event, numbered from 1")
-        return rows.append_column("event_id", pa.array(np.arange(len(rows)) + 1).cast(TEXT))
+    rows = _gathered(tables)
+    unnamed = [n for n, table in enumerate(tables) if "event_id" not in table.column_names]
+    if all(n in unnamed or reviews.are_predictions(r) for n, r in enumerate(readings)) and unnamed:
+        readings[unnamed[-1]].notes.append("no event id: each row is an event, numbered from 1")
+        numbered = np.isin(rows["input"], unnamed)
+        numbers = pa.array(np.cumsum(numbered), mask=~numbered).cast(TEXT)
+        if "event_id" in rows.column_names:
+            rows, numbers = rows.drop_columns("event_id"), pc.coalesce(numbers, rows["event_id"])
+        rows = rows.append_column("event_id", numbers)
     ids = unchunked(rows["event_id"])
     if not ids.null_count:
         return rows
@@ -117,11 +123,7 @@ def _with_event_ids(rows: pa.Table, readings: list[Reading]) -> pa.Table:
     if "photo_id" in rows.column_names:
         return rows.filter(ids.is_valid())
     sources = [f"{r.source} line " if len(readings) > 1 else "line " for r in readings]
-    parts = (
-        pa.array(sources, TEXT).take(unchunked(rows["input"])),
-        unchunked(rows["line"]).cast(TEXT),
-    )
-    named = pc.coalesce(ids, pc.binary_join_element_wise(*parts, pa.scalar("", TEXT)))
+    named = pc.coalesce(ids, joined(pa.array(sources, TEXT).take(rows["input"]), rows["line"]))
     return rows.set_column(rows.column_names.index("event_id"), "event_id", named)
 
 
@@ -155,20 +157,29 @@ def _types_of(
         return unified_types(list_array(offsets, names.take(codes)))[0]
     written = pc.binary_join(types, pa.scalar("|", TEXT))
     written = without(written, mask_of(pc.equal(written, "")))
+    if options.replace_types:
+        file, last = np.where(mask_of(written.is_valid()), rows["input"], -1), np.full(count, -1)
+        np.maximum.at(last, event, file)
+        earlier, written = written, without(written, file < last[event])
     typed = _first_filled(written, event, count)
+    if options.replace_types:
+        replaced = np.unique(event[mask_of(pc.not_equal(earlier, written.take(typed[event])))])
+        readings[-1].counts += Counter({"events whose types a later file replaced": len(replaced)})
     for row in np.flatnonzero(mask_of(pc.not_equal(written, written.take(typed[event]))))[:1]:
         shown = [
             f"{written[r].as_py()!r} ({readings[rows['input'][r].as_py()].source}, "
             f"line {rows['line'][r].as_py():,})"
             for r in sorted([typed[event[row]], row])
         ]
+        across = rows["input"][row] != rows["input"][typed[event[row]]]
+        later = ", or --replace-types if the later file corrects them" * across
         raise InputError(
             f"The rows of event {rows['event_id'][row].as_py()!r} disagree on its types: "
-            f"{' and '.join(shown)}. Give --merge-types if it has them all. If they are different "
-            "events, name their ids with --column event_id=NAME, or make each row an event with "
-            "--column event_id=."
+            f"{' and '.join(shown)}. Give --merge-types if it has them all{later}. If they are "
+            "different events, name their ids with --column event_id=NAME, or make each row an "
+            "event with --column event_id=."
         )
-    return types.take(typed).cast(TEXT_LIST)
+    return types.take(typed)
 
 
 def _first_filled(cells: pa.Array, event: Array, count: int) -> Array:

@@ -17,7 +17,7 @@ from semtype.formats.grouping import distinct_photos, links_by_event, maybe_amon
 from semtype.formats.inputs import Source
 from semtype.formats.options import ReadOptions, with_keywords
 from semtype.formats.photos import PhotoStream, gathered, photo_names
-from semtype.formats.reader import SKIPPED
+from semtype.formats.reader import SKIPPED, condensed
 
 MISSING_PHOTOS = "photos that the photos file lacks"
 TYPES_NOTE = "types found: "
@@ -31,6 +31,7 @@ def read_events(
     photos: Source | None = None,
     *,
     columns: Collection[str] | None = None,
+    lenient: Collection[str] = (),
     options: ReadOptions | None = None,
     **keywords: Any,
 ) -> Events:
@@ -43,6 +44,7 @@ def read_events(
             name by id or whose `event_id` names an event. Without `photos`, the photo columns on
             an event's own rows count as its photos.
         columns: which of the photo columns to read. By default, all.
+        lenient: photo columns in which what cannot be read is unknown, and no error.
         options: how to read both. Its fields may also be given as keywords, as in
             `read_events("events.csv", list_separator="none")`.
     """
@@ -53,19 +55,20 @@ def read_events(
         name for name in (PHOTO_COLUMNS if columns is None else columns) if name != "event_id"
     ]
     if photos is None or (isinstance(photos, list | tuple) and not photos):
-        rows = read_event_rows(source, options, photo_names(wanted))
-        readings = rows.readings
+        rows = read_event_rows(source, options, photo_names(wanted), lenient=lenient)
+        photo_readings: list[Reading] = []
         table, event, photo = _own_photos(rows)
     else:
         rows = read_event_rows(source, options, shared=("photo_id",))
-        (table, event, photo), photo_readings = _linked_photos(rows, photos, wanted, options)
-        readings = [*rows.readings, *photo_readings]
+        (table, event, photo), photo_readings = _linked_photos(
+            rows, photos, wanted, lenient, options
+        )
     offsets, photo_rows = links_by_event(event, photo, len(rows.table))
-    events = Events(rows.table, Photos(table), offsets, photo_rows, tuple(readings))
+    events = Events(rows.table, Photos(table), offsets, photo_rows)
     repeats = len(event) - len(photo_rows)
     rows.readings[-1].counts += Counter({"photos named twice for one event, counted once": repeats})
     summarise(events, rows.readings[-1])
-    return events
+    return replace(events, readings=(*condensed(rows.readings), *photo_readings))
 
 
 def require_photo_columns(events: Events, names: Sequence[str], purpose: str) -> None:
@@ -95,7 +98,11 @@ def _own_photos(rows: EventRows) -> _Links:
 
 
 def _linked_photos(
-    rows: EventRows, source: Source, columns: list[str], options: ReadOptions
+    rows: EventRows,
+    source: Source,
+    columns: list[str],
+    lenient: Collection[str],
+    options: ReadOptions,
 ) -> tuple[_Links, list[Reading]]:
     named = rows.named_photos()
     if not any(reading.columns or reading.rows for reading in rows.readings):
@@ -106,8 +113,9 @@ def _linked_photos(
             f"{rows.readings[0].source} has no event_id, photo_id or photo_ids column to find its "
             "photos by. Name one with --column, as in --column event_id=NAME."
         )
+    select = key, maybe_among(wanted)
     stream = PhotoStream(
-        source, columns=columns, required=[key], options=options, select=(key, maybe_among(wanted))
+        source, columns=columns, required=[key], options=options, select=select, lenient=lenient
     )
     table = gathered(batch.table for batch in stream)
     readings = [replace(reading, counts=reading.counts.copy()) for reading in stream.readings]

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from semtype.core.arrays import TEXT, Array, is_list, offsets_of, unchunked
-from semtype.formats.cells import mask_of
+from semtype.formats.values.cells import mask_of
 from semtype.text.vocabulary import hashes
 
 

@@ -6,10 +6,10 @@ CELL_BYTES = 16 * MIB  # an event's list of a million photo ids is 11 MB
 ROW_BYTES = 32 * MIB
 HEADER_BYTES = 128 << 10
 COLUMNS = 16_384  # as in Excel
-KEYS = 1000  # of the objects in JSON, or the photos in XML, taken together
+KEYS = 4000  # of the rows in a batch of JSON or XML; exiftool knows a few hundred a camera
 TAGS_A_PHOTO = 10_000  # Flickr allows 75
 NESTING = 64  # of XML elements and JSON objects
-JSON_DOCUMENT_BYTES = 1024 * MIB  # a document is held whole; JSON Lines are streamed
+JSON_VALUE_BYTES = 1024 * MIB  # held whole, unlike the items of a long list
 WORKBOOK_CELLS = 100_000_000
 BAD_ROWS = 1_000_000  # that may be skipped
 
@@ -26,3 +26,5 @@ def is_bomb(packed_bytes: int, unpacked_bytes: int) -> bool:
 BOMB = f"unpacks to over {EXPANSION} times its size, the limit for compressed input"
 LONG_CELL = f"is longer than {CELL_BYTES // MIB} MiB, the limit for a cell"
 LONG_ROW = f"is longer than {ROW_BYTES // MIB} MiB, the limit for a row"
+TOO_DEEP = f"is nested over {NESTING} deep, the limit"
+MANY_TAGS = f"has over {TAGS_A_PHOTO:,} tags, the limit"

@@ -1,9 +1,11 @@
 """What a user can say about an input that the input does not say itself. Light to import."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 from semtype.core.errors import InputError
 from semtype.core.outputs import PathLike
@@ -33,9 +35,11 @@ class ReadOptions:
         list_separator: one character, "space" or "none"; as in "types=none", for one column.
             By default, each column's prevailing one.
         date_order: "dmy", "mdy" or "ymd", for dates such as 01/05/09.
+        timezone: such as "Europe/Paris". Unix and UTC times are turned into its wall clock.
         encoding: of text that is not UTF-8.
         sheet: the sheet of a workbook. By default, the one with the most known columns.
         merge_types: give an event the types of all its rows, where those disagree.
+        replace_types: where several files give an event's types, take those of the last.
         skip_bad_rows: go on past unreadable rows, count them and add them to `bad_rows`.
         bad_rows_file: where to list those rows as well.
     """
@@ -48,6 +52,8 @@ class ReadOptions:
     merge_types: bool = False
     skip_bad_rows: bool = False
     bad_rows_file: PathLike | None = None
+    timezone: str | None = None
+    replace_types: bool = False
     bad_rows: list[BadRow] = field(default_factory=list, compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -58,6 +64,15 @@ class ReadOptions:
                 "--list-separator is one ASCII character, 'space' or 'none', perhaps after "
                 f"tags=, types= or photo_ids=, not {self.list_separator!r}."
             )
+        if self.merge_types and self.replace_types:
+            raise InputError("Give --merge-types or --replace-types, not both.")
+        if self.timezone and not re.fullmatch(r"[+-][01]\d:[0-5]\d", self.timezone):
+            try:
+                ZoneInfo(self.timezone)
+            except (KeyError, ValueError, OSError):
+                raise InputError(
+                    f"--timezone {self.timezone} is unknown. Examples: Europe/Paris, UTC, +05:30."
+                ) from None
         try:
             "".encode(self.encoding or "utf-8")
         except (LookupError, UnicodeError):
@@ -75,7 +90,7 @@ class ReadOptions:
 
 def scopes_of(entry: object) -> list[str]:
     """The names by which `--column test.lat=y` can mean this input."""
-    return [entry.name, entry.name.partition(".")[0]] if isinstance(entry, Path) else []
+    return [entry.name, entry.stem, entry.name.partition(".")[0]] if isinstance(entry, Path) else []
 
 
 def with_keywords(options: ReadOptions | None, keywords: Mapping[str, Any]) -> ReadOptions:

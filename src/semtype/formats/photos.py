@@ -12,7 +12,7 @@ from semtype.core.threads import ordered_map
 from semtype.formats.batches import BATCH_ROWS
 from semtype.formats.inputs import Source
 from semtype.formats.options import ReadOptions, with_keywords
-from semtype.formats.reader import Request, read_rows
+from semtype.formats.reader import Request, Rows, condensed, read_rows
 
 Result = TypeVar("Result")
 
@@ -31,7 +31,8 @@ class PhotoStream:
 
     Each input gives at least one batch. A batch has those of `columns` that its input has.
     `select` is a column and a function from its values to a mask; the other columns are then
-    parsed only for the rows that it keeps.
+    parsed only for the rows that it keeps. What cannot be read of the `lenient` columns is null.
+    With `split_tags=False`, a batch may leave its tags as text, and then has a `tag_separator`.
     """
 
     def __init__(
@@ -42,9 +43,19 @@ class PhotoStream:
         required: Collection[str] = (),
         options: ReadOptions | None = None,
         select: tuple[str, Callable[[pa.Array], Array]] | None = None,
+        lenient: Collection[str] = (),
+        split_tags: bool = True,
     ) -> None:
         names = photo_names([*(PHOTO_COLUMNS if columns is None else columns), *required])
-        self._request = Request("photos", names, "photo_id", tuple(required), select=select)
+        self._request = Request(
+            "photos",
+            names,
+            "photo_id",
+            tuple(required),
+            lenient=lenient,
+            split_tags=split_tags,
+            select=select,
+        )
         self._source, self._options = source, options or ReadOptions()
         self.readings: tuple[Reading, ...] = ()
 
@@ -58,14 +69,12 @@ class PhotoStream:
             self.readings = self._source.readings
             return
         readings: list[Reading] = []
-        yield from read_rows(
-            self._source,
-            self._request,
-            self._options,
-            readings,
-            lambda rows: function(Photos(rows.table)),
-        )
-        self.readings = tuple(readings)
+
+        def work(rows: Rows) -> Result:
+            return function(Photos(rows.table, (), rows.tag_separator))
+
+        yield from read_rows(self._source, self._request, self._options, readings, work)
+        self.readings = condensed(readings)
 
     def _slices(self, photos: Photos) -> Iterator[Photos]:
         have = photos.table.column_names
@@ -85,9 +94,11 @@ def photos_of_replies(replies: Iterable[dict[str, Any]]) -> Photos:
 
     Nobody can mend a reply, so a photo that cannot be read is counted and left out.
     """
-    from semtype.formats.json_rows import open_documents
+    from semtype.formats.files.json import open_documents
 
-    photos = read_photos(open_documents("Flickr's replies", replies), skip_bad_rows=True)
+    sheet = open_documents(replies)
+    sheet.name = "Flickr's replies"
+    photos = read_photos(sheet, skip_bad_rows=True)
     columns = {name: photos.column(name) for name in PHOTO_COLUMNS if name != "event_id"}
     return Photos(pa.table(columns), photos.readings)
 

@@ -1,6 +1,5 @@
 """Small tables that hold neither photos nor events, such as a schedule, read as text."""
 
-from collections import Counter
 from collections.abc import Collection
 
 import numpy as np
@@ -8,14 +7,12 @@ import pyarrow as pa
 
 from semtype.core.arrays import TEXT, Array, unchunked
 from semtype.core.errors import InputError
-from semtype.formats import conventions
-from semtype.formats.cells import Findings, plain_text
-from semtype.formats.conversion import KEPT
-from semtype.formats.dates import to_time
 from semtype.formats.inputs import Source
 from semtype.formats.options import ReadOptions
 from semtype.formats.photos import gathered
-from semtype.formats.reader import Request, read_rows
+from semtype.formats.reader import KEPT, Request, read_rows
+from semtype.formats.values import dates
+from semtype.formats.values.cells import Findings, plain_text
 
 
 def read_text_table(
@@ -37,10 +34,8 @@ def read_text_table(
 def parse_times(cells: pa.Array, options: ReadOptions | None = None) -> pa.Array:
     """A column of dates in any known spelling as times; impossible ones are null."""
     options, cells, findings = options or ReadOptions(), unchunked(cells).cast(TEXT), Findings()
-    evidence = conventions.evidence_in("taken", cells, options) or Counter()
-    order = conventions.choose("taken", evidence, options)
-    conventions.confirm({("taken", "date"): order}, {("taken", "date"): evidence}, options)
-    times = to_time(cells, findings, order)
+    order = options.date_order or dates.prevailing_order("date", dates.order_evidence(cells))
+    times = dates.to_time(cells, findings, order, options.timezone)
     for rows, problem in findings.bad:
         raise InputError(f"{cells[rows[0]].as_py()!r} {problem}.")
     return times

@@ -10,6 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -29,10 +30,9 @@ from semtype.core.errors import InputError
 from semtype.core.outputs import PathLike, is_stream, output_file
 from semtype.core.threads import ordered_map
 from semtype.formats.batches import BATCH_ROWS
-from semtype.formats.cells import holds, plain_text
-from semtype.formats.formulas import escape
-from semtype.formats.lists import SEPARATORS, prevailing_separator, separator_evidence
 from semtype.formats.options import LISTS
+from semtype.formats.values.cells import escaped, holds, mask_of, plain_text
+from semtype.formats.values.lists import SEPARATORS, prevailing_separator, separator_evidence
 
 _ENDINGS = (".csv", ".tsv", ".jsonl", ".parquet", ".geojson")
 _STEERS_A_TERMINAL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\x{202a}-\x{202e}\x{2066}-\x{2069}]"
@@ -155,18 +155,25 @@ def _is_number(kind: pa.DataType) -> bool:
 
 
 def _delimited_lines(rows: pa.Table, delimiter: str) -> pa.Array:
-    columns = []
-    for column in rows.columns:
-        cells = plain_text(column)
-        if not _is_number(column.type):
-            cells = escape(cells)
+    texts = [plain_text(c) if _is_number(c.type) else escaped(plain_text(c)) for c in rows.columns]
+    # Quotes around every cell show that one which looks like whole rows is quoted on purpose.
+    doubtful = np.zeros(len(rows), bool)
+    for cells in (cells for cells in texts if holds(cells, "\n") or holds(cells, "\r")):
+        many = mask_of(pc.greater_equal(pc.count_substring(cells, delimiter), len(texts) - 1))
+        doubtful |= many & mask_of(pc.match_substring_regex(cells, r"[\r\n]"))
+    for number, cells in enumerate(texts):
+        special = doubtful
+        if not _is_number(rows.column(number).type):
             # A semicolon or tab is quoted too, since a spreadsheet may cut cells there.
-            special = pc.match_substring_regex(cells, f'[{delimiter};\t"\r\n]|^ | $')
-            if special.true_count:
-                quoted = joined('"', pc.replace_substring(cells, '"', '""'), '"')
-                cells = pc.if_else(special, quoted, cells)
-        columns.append(cells.fill_null(""))
-    return joined(joined(*columns, between=delimiter), "\n")
+            special = special | mask_of(
+                pc.match_substring_regex(cells, f'[{delimiter};\t"\r\n]|^ | $')
+            )
+        if special.any():
+            cells = pc.if_else(
+                special, joined('"', pc.replace_substring(cells, '"', '""'), '"'), cells
+            )
+        texts[number] = cells.fill_null("")
+    return joined(joined(*texts, between=delimiter), "\n")
 
 
 def _json_values(column: pa.Array | pa.ChunkedArray) -> pa.Array:

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from semtype.core.tables import Photos
-from semtype.formats.columns import NAMES, match_columns, told_for
+from semtype.core.tables import Photos, Reading
 from semtype.formats.event_types import type_counts
 from semtype.formats.events import TYPES_NOTE, read_events
+from semtype.formats.files.exports import export_of
 from semtype.formats.inputs import Source, list_inputs, name_of, open_sheet
 from semtype.formats.options import ReadOptions, scopes_of
 from semtype.formats.photos import PhotoStream
-from semtype.formats.sed_runs import open_sed_run
+from semtype.formats.values.columns import listed, match_columns, told_for
 
 _PARTS = {
     "lat": "a place",
@@ -33,7 +33,8 @@ _PARTS = {
 
 def describe_input(source: Source, options: ReadOptions | None = None) -> list[str]:
     """Describe files of photos, which are streamed, and of events, each kind taken together."""
-    options, entries = options or ReadOptions(), list_inputs(source)
+    options = options or ReadOptions()
+    entries, notes = list_inputs(source, options)
     with TemporaryDirectory() as folder:
         entries = [_readable_twice(entry, Path(folder)) for entry in entries]
         kinds = [_holds_events(entry, options) for entry in entries]
@@ -42,7 +43,7 @@ def describe_input(source: Source, options: ReadOptions | None = None) -> list[s
         lines = _describe_photos(photos, options) if photos else []
         lines += [""] * bool(photos and events)
         lines += _describe_events(events, options) if events else []
-    return [line.replace(f"{folder}/", "") for line in lines]
+    return [line.replace(f"{folder}/", "") for line in lines] + notes
 
 
 def _readable_twice(entry: Any, folder: Path) -> Any:
@@ -59,9 +60,10 @@ def _readable_twice(entry: Any, folder: Path) -> Any:
 
 
 def _holds_events(entry: Any, options: ReadOptions) -> bool:
-    with open_sheet(entry, options, open_sed_run) as sheet:
-        scopes = ["events", "photos", *scopes_of(entry)]
-        found = match_columns(sheet.header, NAMES, told_for(options.column_names, scopes), "")
+    with open_sheet(entry, options, sed_runs=True) as sheet:
+        told = told_for(options.column_names, ["events", "photos", *scopes_of(entry)])
+        names = ("photo_id", "photo_ids", "event_id", "types", "lat", "tags", "title", "user")
+        found = match_columns(sheet.header, names, told, "", export_of(sheet.header))
     if "photo_ids" in found or ("types" in found and "photo_id" not in found):
         return True
     described = found.keys() & {"lat", "tags", "title", "user"}
@@ -74,8 +76,15 @@ def _describe_photos(entries: list[Any], options: ReadOptions) -> list[str]:
     for batch_counts, span in stream.map(_tally):
         counts.update(batch_counts)
         times += span
-    lines = [line for reading in stream.readings for line in reading.lines()]
-    return [*lines, f"Photos: {counts['photos']:,}", *_shares(counts, times)]
+    return [*_lines(stream.readings), f"Photos: {counts['photos']:,}", *_shares(counts, times)]
+
+
+def _lines(readings: Iterable[Reading]) -> list[str]:
+    lines = []
+    for reading in readings:
+        lines += reading.lines()
+        lines += [f"  columns not used: {listed(reading.unused, 1000)}"] * bool(reading.unused)
+    return lines
 
 
 def _tally(photos: Photos) -> tuple[Counter[str], list[Any]]:
@@ -100,8 +109,7 @@ def _shares(counts: Counter[str], times: Iterable[Any]) -> list[str]:
 
 def _describe_events(entries: list[Any], options: ReadOptions) -> list[str]:
     events = read_events(entries, options=options)
-    lines = [line for reading in events.readings for line in reading.lines()]
-    lines = [line for line in lines if not line.startswith(f"  {TYPES_NOTE}")]
+    lines = [line for line in _lines(events.readings) if not line.startswith(f"  {TYPES_NOTE}")]
     types, sizes = type_counts(events.types), np.diff(events.offsets)
     lines.append(
         f"Events: {len(events):,} events, {types.total():,} labels, {len(events.photos):,} photos"

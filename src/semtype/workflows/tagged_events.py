@@ -11,9 +11,8 @@ import pyarrow.compute as pc
 
 from semtype.core.arrays import TEXT_LIST, Array, list_parts, row_of_each, text_buffers
 from semtype.core.errors import InputError
+from semtype.core.segments import components_by_key
 from semtype.core.tables import PHOTO_COLUMNS, Events, Photos, Reading
-from semtype.formats.cells import as_prose, mask_of
-from semtype.formats.columns import plain
 from semtype.formats.event_rows import EventRows, read_event_rows
 from semtype.formats.event_types import unified_types
 from semtype.formats.events import summarise
@@ -21,6 +20,8 @@ from semtype.formats.grouping import codes_of, distinct_photos, links_by_event
 from semtype.formats.inputs import Source
 from semtype.formats.options import ReadOptions, with_keywords
 from semtype.formats.photos import PhotoStream, gathered
+from semtype.formats.values.cells import as_prose, mask_of
+from semtype.formats.values.columns import plain
 from semtype.text.vocabulary import hashes
 
 PAPER_TEST_SHARE = 1 / 6
@@ -130,15 +131,9 @@ def _merged(
 
 def split_events(events: Events, test_share: float = PAPER_TEST_SHARE) -> tuple[Events, Events]:
     """Training and test events that share no photo. The choice depends only on the event ids."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     if not 0 < test_share < 1:
         raise InputError(f"The test share must lie between 0 and 1, not {test_share}.")
-    nodes = len(events) + len(events.photos)
-    links = (row_of_each(events.offsets), len(events) + events.photo_rows)
-    graph = coo_array((np.ones(len(events.photo_rows)), links), shape=(nodes, nodes))
-    _, group = np.unique(connected_components(graph)[1][: len(events)], return_inverse=True)
+    group = components_by_key(row_of_each(events.offsets), events.photo_rows, len(events))
     sizes = np.bincount(group)
     if len(sizes) < 2:
         raise InputError("Cannot split the events: shared photos tie them all into one group.")

@@ -11,51 +11,45 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.core.arrays import Array, offsets_of, text_array, text_buffers
+from semtype.core.arrays import Array, offsets_of, text_array
 from semtype.core.errors import InputError
 from semtype.formats.batches import Batch, Reject, Sheet, excerpt
-from semtype.formats.cells import mask_of
-from semtype.formats.columns import known_count
-from semtype.formats.margins import HEADER_SEARCH_ROWS
-from semtype.formats.scanning import split_cells
-from semtype.formats.streams import NOT_UTF8, ByteStream, is_utf8
+from semtype.formats.files.headers import SEARCH_ROWS
+from semtype.formats.files.streams import ByteStream
+from semtype.formats.values.cells import is_utf8, mask_of
+from semtype.formats.values.columns import known_count
+from semtype.formats.values.lists import split_lists
 
 _ID = r"(?!-?\d+[.:]\d|\d{4}-\d\d-)[\w@.:/-]*\d[\w@.:/-]*"  # no coordinate, time or date
 _BETWEEN_IDS = r'[\s,;"]+'
 
 
-def open_sed_run(stream: ByteStream, told: Collection[str]) -> Sheet | None:
+def open_sed_run(stream: ByteStream, name: str, told: Collection[str]) -> Sheet | None:
     """Open the stream if its first line holds ids, which have digits, and no line names columns."""
-    head = [
-        line.decode(errors="replace") for line in stream.head().splitlines()[:HEADER_SEARCH_ROWS]
-    ]
-    first = next((line for line in head if line.strip() and not line.startswith("#")), "")
-    cells = [cell for cell in re.split(_BETWEEN_IDS, first[:1000]) if cell]
-    found_nothing = not stream.head() and re.search(r"(?i)\.(txt|sed201\d)$", stream.name)
-    if not (cells or found_nothing) or not all(
-        re.fullmatch(_ID, cell[:100]) for cell in cells[:50]
-    ):
+    head = stream.head().decode(errors="replace").splitlines()[:SEARCH_ROWS]
+    head = [line[:5000] for line in head if line.strip() and not line.startswith("#")]
+    cells = [cell for cell in re.split(_BETWEEN_IDS, "".join(head[:1])[:1000]) if cell]
+    found_nothing = not stream.head() and re.search(r"(?i)\.(txt|sed201\d)$", name)
+    are_ids = cells and all(re.fullmatch(_ID, cell[:100]) for cell in cells[:50])
+    is_table = any(map(str.isdigit, told)) or "".join(head[:1]).strip().count("\t") > 1
+    # A header below shows that the first line was a title, such as a date.
+    is_table = is_table or any(known_count(re.split(r"[\t,;|]", line), told) for line in head)
+    if is_table or not (are_ids or found_nothing):
         return None
-    if first.strip().count("\t") > 1:
-        return None
-    if any(
-        known_count(re.split(r"[\t,;|]", line[:5000]), told) for line in head if line[:1] != "#"
-    ):
-        return None  # the first line was a title, such as a date
     text, numbers = _filled_lines(stream)
-    ids = split_cells(*text_buffers(pc.replace_substring_regex(text, _BETWEEN_IDS, ",")), ",")
+    ids = split_lists(pc.replace_substring_regex(text, _BETWEEN_IDS, ","), ",")
     form, batch = _pairs(text, ids, numbers) or (
         "SED 2011-12, an event a line",
         Batch({"event_id": pa.array(np.arange(len(ids)) + 1), "photo_ids": ids}, numbers),
     )
-    return Sheet(form, list(batch.columns), lambda names: iter([lambda: batch]))
+    return Sheet(form, list(batch.columns), lambda wanted: iter([lambda: batch]))
 
 
 def _filled_lines(stream: ByteStream) -> tuple[pa.Array, Array]:
-    content = b"".join(stream.blocks()).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    content = stream.rest().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     data = np.frombuffer(content, np.uint8)
     if not is_utf8(data):
-        raise InputError(f"{stream.name} {NOT_UTF8}.")
+        raise InputError(f"it {stream.undecodable}.")
     lines = pc.split_pattern(text_array(offsets_of([len(data)]), data), "\n").flatten()
     filled = mask_of(pc.match_substring_regex(lines, r"^\s*[^#\s]"))
     return lines.filter(filled), np.flatnonzero(filled) + 1

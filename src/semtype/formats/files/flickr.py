@@ -1,34 +1,39 @@
 """Photos as Flickr's API describes them, in replies to a search or to getInfo."""
 
 from collections import Counter
-from collections.abc import Iterable
 from typing import Any
 
 from semtype.core.errors import InputError
-from semtype.formats.records import Record
+from semtype.formats.files.records import Record
 
+FORMAT = "Flickr JSON"
 _LISTS = ("photos", "photoset")
 
 
-def is_reply(value: Record) -> bool:
-    """Whether decoded JSON is one of Flickr's replies."""
-    return value.get("stat") in ("ok", "fail") or any(
-        isinstance(value.get(key), dict) and "photo" in value[key] for key in _LISTS
-    )
+def is_list(path: str) -> bool:
+    """Whether ijson's path leads to the photos of a reply."""
+    return path.removesuffix(".photo.item") in _LISTS
 
 
-def photos_in(reply: Record, source: str) -> Iterable[Any]:
-    """The photo objects of a reply."""
+def is_photo(value: Record) -> bool:
+    """Whether an object was taken from a reply."""
+    return "secret" in value and "server" in value and "owner" in value
+
+
+def photos_in(reply: Record) -> list[Any] | None:
+    """The photo objects of a reply; None if it is no reply."""
     if reply.get("stat") == "fail":
-        raise failure(source, reply.get("code"), reply.get("message"))
-    holder = next((reply[key] for key in _LISTS if isinstance(reply.get(key), dict)), reply)
-    photos = holder.get("photo", [])
-    return photos if isinstance(photos, list) else [photos]
+        raise failure(reply.get("code"), reply.get("message"))
+    holder = reply.get("photos") or reply.get("photoset")
+    if type(holder) is not dict or "photo" not in holder:
+        holder = reply if reply.get("stat") == "ok" else None
+    photos = holder and holder.get("photo", [])
+    return photos if photos is None or isinstance(photos, list) else [photos]
 
 
-def failure(source: str, code: object, message: object) -> InputError:
+def failure(code: object, message: object) -> InputError:
     """The error for a reply that holds no photos but a refusal."""
-    return InputError(f"{source} is an error reply from Flickr (code {code}): {message}")
+    return InputError(f"it is an error reply from Flickr (code {code}): {message}")
 
 
 def photo_row(photo: Record, counts: Counter[str]) -> Record | None:
@@ -46,25 +51,22 @@ def photo_row(photo: Record, counts: Counter[str]) -> Record | None:
         found = found.get("_content") if isinstance(found, dict) else found
         return None if found is None else str(found)
 
-    taken, lat, lon = value("datetaken", "taken"), value("latitude"), value("longitude")
+    taken = value("datetaken", "taken")
     doubts = (value(f"date{key}", key) for key in ("takengranularity", "takenunknown"))
     if taken and any((doubt or "").strip("0.") not in ("", "False") for doubt in doubts):
         counts["times that Flickr marks as rough or unknown, read as unknown"] += 1
         taken = None
-    if lat and lon and not (lat + lon).strip("0.-"):
-        counts["photos at 0,0, read as no place"] += 1
-        lat = lon = None
     return {
         "photo_id": value("id"),
         "user": value("nsid", "owner"),
         "taken": taken,
         "uploaded": value("dateupload", "dateuploaded", "posted"),
-        "lat": lat,
-        "lon": lon,
+        "lat": value("latitude"),
+        "lon": value("longitude"),
         "title": value("title"),
         "description": value("description"),
         "tags": list(dict.fromkeys(_tags(flat.get("tags")) + _tags(flat.get("machine_tags")))),
-        "accuracy": value("accuracy") if lat else None,
+        "accuracy": value("accuracy") if value("accuracy") != "0" else None,
     }
 
 

@@ -2,8 +2,10 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,9 +14,9 @@ import pyarrow as pa
 from semtype.core.arrays import TEXT
 from semtype.core.errors import InputError
 from semtype.formats import limits
-from semtype.formats.batches import Batch, Reject
-from semtype.formats.columns import known_count
-from semtype.formats.streams import repaired
+from semtype.formats.batches import Batch, Part, Reject, Sheet, Wanted, excerpt
+from semtype.formats.files.streams import UNDECODABLE
+from semtype.formats.values.cells import repaired
 
 Record = dict[str, Any]
 
@@ -23,7 +25,8 @@ Record = dict[str, Any]
 class Records:
     """Some rows of one input, and those that could not be read."""
 
-    source: str
+    format: str = "JSON"
+    undecodable: str = ""  # what to say of a row with bad bytes, once the input has shown some
     rows: list[Record] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)
@@ -34,54 +37,50 @@ class Records:
         """Add a row, or count one that was left out for a reason in `counts`."""
         if row is None:
             self.left_out += 1
+        elif self.undecodable and ascii(UNDECODABLE)[1:-1] in ascii(row):
+            self.rejects.append(Reject(line, self.undecodable, "", excerpt(str(row))))
         else:
             self.rows.append(row)
             self.lines.append(line)
 
     def keys(self) -> list[str]:
         """The rows' keys, in order of first use."""
-        keys: Record = {}
-        for row in self.rows:
-            keys.update(row)
+        keys = dict.fromkeys(chain.from_iterable(self.rows))
         if len(keys) > limits.KEYS:
-            raise InputError(f"{self.source}: its rows have over {limits.KEYS:,} keys, the limit.")
+            raise InputError(f"its rows have over {limits.KEYS:,} keys, the limit.")
         return [key for key in keys if key.isprintable()]  # Arrow takes no broken names
 
-    def batch(self, is_wanted: Callable[[str], bool]) -> Batch:
+    def batch(self, wanted: Wanted) -> Batch:
         """The wanted keys as columns."""
-        columns = {
-            key: self._column([row.get(key) for row in self.rows])
-            for key in filter(is_wanted, self.keys())
-        }
-        lines = np.array(self.lines, np.int64)
-        return Batch(columns, lines, self.rejects, self.counts, self.left_out)
+        keys, lines = self.keys(), np.array(self.lines, np.int64)
+        columns = {key: self._column([row.get(key) for row in self.rows]) for key in wanted(keys)}
+        return Batch(columns, lines, self.rejects, self.counts, self.left_out, keys)
 
     def _column(self, values: list[Any]) -> pa.Array:
         kinds = set(map(type, values)) - {type(None)}
         try:
-            if kinds <= {str}:
-                return pa.array(values, TEXT)
-            if len(kinds) == 1 or kinds == {int, float}:
-                return pa.array(values)
+            if len(kinds) <= 1 or kinds == {int, float}:
+                return pa.array(values, TEXT if kinds <= {str} else None)
         except (ValueError, TypeError, OverflowError, pa.ArrowException):
             pass  # mixed items, a huge number or half a surrogate pair
-        texts = [_as_text(value) for value in values]
-        raw = [text and text.encode(errors="surrogatepass") for text in texts]
+        raw = [v if v is None else _as_text(v).encode(errors="surrogatepass") for v in values]
         return repaired(pa.array(raw, pa.large_binary()).view(TEXT), self.counts)
 
 
-def _as_text(value: Any) -> str | None:
+def _as_text(value: Any) -> str:
     """A list becomes JSON, which a list column reads."""
     if isinstance(value, list):
         return json.dumps([str(item) for item in value if item is not None], ensure_ascii=False)
-    return None if value is None else str(value)
+    return str(value)
 
 
-def wanted_keys(
-    names: Sequence[str], header: Sequence[str], told: Iterable[str]
-) -> Callable[[str], bool]:
-    """Keys to turn into columns: those asked for, and late ones that the caller might want."""
-    everything = set(names) >= set(header)
-    return lambda key: (
-        key in names or (key not in header and (everything or known_count([key], told) > 0))
-    )
+def open_records(batches: Iterator[Records], unit: str) -> Sheet:
+    """A sheet whose header is the keys of the first rows."""
+    held = [Records()]
+    while not held[-1].rows and len(held) < 8 and (records := next(batches, None)):
+        held.append(records)
+
+    def parts(wanted: Wanted) -> Iterator[Part]:
+        return (partial(records.batch, wanted) for records in chain(held[1:], batches))
+
+    return Sheet(held[-1].format, held[-1].keys(), parts, unit=unit, open_ended=True)

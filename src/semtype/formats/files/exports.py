@@ -1,0 +1,79 @@
+"""Other programs' exports, each a table of the names that it gives to semtype's columns."""
+
+from collections.abc import Sequence
+
+from semtype.formats.values.columns import Export, ungrouped
+
+EXPORTS = (
+    Export(
+        "exiftool",
+        signs="SourceFile",
+        names={
+            "photo_id": "SourceFile",
+            "user": "Artist Creator By-line OwnerName",
+            "taken": "DateTimeOriginal CreationDate CreateDate DateCreated",
+            "lat": "GPSLatitude",
+            "lon": "GPSLongitude",
+            "title": "Title ObjectName Headline XPTitle",
+            "description": "Description Caption-Abstract ImageDescription",
+            "tags": "Keywords Subject",
+        },
+        false_friends="Type Label Category Categories Class Event Name Text Time Date TimeStamp",
+        separator=",",
+    ),
+    Export(
+        "Google Takeout",
+        signs="photoTakenTime.timestamp",
+        names={
+            "photo_id": "file url title",
+            "taken": "photoTakenTime.timestamp",
+            "uploaded": "creationTime.timestamp",
+            "lat": "geoData.latitude geoDataExif.latitude",
+            "lon": "geoData.longitude geoDataExif.longitude",
+        },
+        sidecar_key=b'"photoTakenTime"',
+    ),
+    Export(
+        "Flickr's account export",
+        signs="date_imported date_taken",
+        names={
+            "uploaded": "date_imported",
+            "lat": "geo.latitude",
+            "lon": "geo.longitude",
+            "accuracy": "geo.accuracy",
+            "tags": "tags.tag",
+        },
+        millionths=True,
+        sidecar_key=b'"date_imported"',
+    ),
+    Export(
+        "iNaturalist",
+        signs="observed_on",
+        names={
+            "user": "user_id user_login user.id",
+            "taken": "observed_on_string time_observed_at observed_on",
+            "title": "common_name species_guess scientific_name",
+        },
+        separator=",",
+    ),
+    Export(
+        "Darwin Core",
+        signs="decimalLatitude",
+        names={
+            "photo_id": "id gbifID occurrenceID catalogNumber",
+            "user": "recordedBy",
+            "taken": "eventDate+eventTime eventDate year+month+day",
+            "lat": "decimalLatitude",
+            "lon": "decimalLongitude",
+            "title": "vernacularName scientificName",
+            "description": "occurrenceRemarks",
+        },
+        false_friends="type class eventType",
+    ),
+)
+
+
+def export_of(header: Sequence[str]) -> Export:
+    """The export that a header shows, or one with no names."""
+    names = {*header, *map(ungrouped, header)}
+    return next((e for e in EXPORTS if names.issuperset(e.signs.split())), Export("", "", {}))

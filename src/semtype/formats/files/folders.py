@@ -1,0 +1,82 @@
+"""The files of a folder: each is read, or named as passed over."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from semtype.core.errors import InputError
+from semtype.formats import limits
+from semtype.formats.files.exports import EXPORTS
+from semtype.formats.files.json import open_sidecars
+from semtype.formats.values.columns import listed
+
+_PACKED = r"(\.(gz|bz2|xz|zst|lz4))?$"
+_TABLE = re.compile(r"(?i)\.([ct]sv|tab|jsonl?|ndjson|geojson|parquet|pq|xlsx)" + _PACKED)
+_PICTURE = re.compile(r"(?i)\.(jpe?g|heic|png|tiff?|webp|gif|dng|cr[23]|nef|arw|mov|mp4)$")
+_BY_PRODUCT = re.compile(r"(?i)^(\.|~\$|_(common_)?metadata$|(readme|license)\b)|\.bad-rows\.csv$")
+
+
+def tables_in(folder: Path, is_table: Callable[[Path], bool], passed: list[Path]) -> list[Path]:
+    """The tables under a folder, in order of name. `is_table` judges where the name does not."""
+    tables, seen, start = [], set[Path](), len(passed)
+    for path in _walk(folder, seen):
+        if not path.is_file() or _BY_PRODUCT.search(path.name) or _PICTURE.search(path.name):
+            passed.append(path)
+        else:
+            (tables if _TABLE.search(path.name) or is_table(path) else passed).append(path)
+    if not tables and any(_PICTURE.search(path.name) for path in passed[start:]):
+        raise InputError(f"{folder} holds pictures, and no table. {exiftool_advice(folder)}")
+    if not tables:
+        raise InputError(f"{folder} holds no table. {passed_note(passed[start:])}".strip())
+    return tables
+
+
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Files, and the folders not entered. Links are followed, but to nothing a second time."""
+    seen.add(folder.resolve())
+    for path in sorted(folder.iterdir()):
+        real = (
+            path.resolve() if path.is_symlink() or path.is_dir() else folder.resolve() / path.name
+        )
+        if real in seen:
+            continue
+        seen.add(real)
+        is_scratch = path.name.startswith((".", "__", "_temporary", "_delta_log"))
+        yield from _walk(path, seen) if path.is_dir() and not is_scratch else [path]
+
+
+def with_sidecars_joined(entries: list[Any], passed: list[Path]) -> list[Any]:
+    """Make one input of each export's files of a photo. Its other files describe albums."""
+    heads = {}
+    for path in entries:
+        if isinstance(path, Path) and path.suffix.lower() == ".json" and path.is_file():
+            content = path.read_bytes() if path.stat().st_size < limits.MIB else b""
+            if re.match(rb"(\xef\xbb\xbf)?\s*\{", content) and b'}\n{"' not in content:
+                heads[path] = [e.title for e in EXPORTS if (e.sidecar_key or b"\0") in content][:1]
+    sheets = []
+    for export in EXPORTS:
+        if files := [path for path, titles in heads.items() if export.title in titles]:
+            sheets.append(open_sidecars(files))
+            sheets[-1].name = os.path.commonpath([file.absolute() for file in files])
+    if not sheets:
+        return entries
+    passed += [path for path, titles in heads.items() if not titles]
+    return [e for e in entries if not (isinstance(e, Path) and e in heads)] + sheets
+
+
+def passed_note(passed: list[Path]) -> str:
+    """Pictures are counted, and other files named."""
+    names = [str(path) for path in passed if not _PICTURE.search(path.name)]
+    pictures = len(passed) - len(names)
+    names = [f"{pictures:,} pictures or videos"] * bool(pictures) + names
+    return f"files passed over: {listed(names, 50)}" if names else ""
+
+
+def exiftool_advice(path: Path) -> str:
+    """How to make a table of the pictures at a path."""
+    tags = " -".join(" ".join(EXPORTS[0].names.values()).split()[1:])
+    source = shlex.quote(os.path.join(".", path))  # noqa: PTH118 (a name may begin with a dash)
+    return f"Make one with:\n  exiftool -r -csv -n -{tags} {source} > photos.csv"
