@@ -101,7 +101,7 @@ def _column_entry(entry: str, given: dict[str, list[Path]]) -> tuple[str, str]:
         scope in scopes_of(f) and not f.is_dir() for f in files
     ):
         raise typer.BadParameter(
-            f"{scope!r} fits no input. Here it can be {', '.join(roles)} or a file's name.",
+            f"{scope!r} is neither an input's file name nor one of {', '.join(roles)}.",
             param_hint="--column",
         )
     return ours, theirs

@@ -44,7 +44,7 @@ def list_inputs(source: Source, options: ReadOptions) -> tuple[list[Any], list[s
         return entries, []
     from semtype.formats.files import folders
 
-    found, passed = [], list[Path]()
+    found, passed = list[Any](), list[Path]()
     for entry in entries:
         is_folder = isinstance(entry, Path) and entry.is_dir()
         found += (

@@ -138,7 +138,7 @@ class _SheetReader:
             stops = batch.rejects and not self.options.skip_bad_rows
             return None if stops else function(rows), count, batch, found, rows
 
-        leading = (held.pop(0) for _ in range(len(held)))
+        leading: Iterator[Any] = (held.pop(0) for _ in range(len(held)))
         for result, count, batch, found, rows in ordered_map(work, chain(leading, parts)):
             self._skip([r._replace(line=r.line + lines_before) for r in sorted(batch.rejects)])
             rows.lines, lines_before = rows.lines + lines_before, lines_before + batch.line_count
@@ -202,7 +202,7 @@ class _SheetReader:
             )
 
     def _load(self, part: Part) -> tuple[Batch, Evidence]:
-        batch, found = part(), {}
+        batch, found = part(), Evidence()
         prepare(batch, self.sheet.typed_by_hand)
         for name, sources in self._matched(batch.keys).items():
             # Only of lists is each part split on its own. Fallbacks of a time are not judged.

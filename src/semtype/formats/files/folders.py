@@ -21,7 +21,7 @@ _BY_PRODUCT = re.compile(r"(?i)^(\.|~\$|_(common_)?metadata$|(readme|license)\b)
 
 def tables_in(folder: Path, is_table: Callable[[Path], bool], passed: list[Path]) -> list[Path]:
     """The tables under a folder, in order of name. `is_table` judges where the name does not."""
-    tables, seen, start = [], set[Path](), len(passed)
+    tables, seen, start = list[Path](), set[Path](), len(passed)
     for path in _walk(folder, seen):
         if not path.is_file() or _BY_PRODUCT.search(path.name) or _PICTURE.search(path.name):
             passed.append(path)

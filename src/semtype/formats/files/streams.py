@@ -17,7 +17,7 @@ from semtype.formats.batches import BATCH_BYTES, excerpt
 
 # Decoding with `errors=MARKING` leaves this noncharacter, so that only its row is refused.
 UNDECODABLE, MARKING = "\ufdd0", "semtype.mark"
-codecs.register_error(MARKING, lambda error: (UNDECODABLE, error.end))  # type: ignore[attr-defined]
+codecs.register_error(MARKING, lambda error: (UNDECODABLE, error.end))
 
 _HEAD_BYTES = 1 << 18
 _DECLARED = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf))([\w.-]+)""")
@@ -92,10 +92,14 @@ def unpacked(
         advance(len(data))
         return data
 
+    def seek_by(count: int) -> None:
+        file.seek(count, 1)
+        advance(count)
+
     raw = ByteStream(read_file)
     codec = next((c for magic, c in _CODEC_OF_MAGIC.items() if raw.head(8).startswith(magic)), "")
     if not codec:
-        raw.seek_by = (lambda count: (file.seek(count, 1), advance(count))) if regular else None
+        raw.seek_by = seek_by if regular else None
         return raw, ""
     if codec == "xz":
         inner = lzma.LZMAFile(raw)  # type: ignore[arg-type]  # noqa: SIM115

@@ -34,7 +34,8 @@ _HALF = rf"[nsew] ?{_ANGLE}|{_ANGLE}(?: ?[nsewo])?"
 _PAIR = (
     r'(?s)^(?:.*\n|(?:srid=\d+;)?(?P<mark>point) ?z?m?|geo:|\{.*"(?P<key>coordinates)":)?'
     r" *[(\[]? *"
-    rf"(?P<first>{_HALF}) *[,;/ ] *(?P<second>{_HALF})(?:[, ]+[-\d.]+){{0,2}} *(?:[)\]](?:.*\}})?)?$"
+    rf"(?P<first>{_HALF}) *[,;/ ] *(?P<second>{_HALF})"
+    rf"(?:[, ]+[-\d.]+){{0,2}} *(?:[)\]](?:.*\}})?)?$"
 )
 
 
@@ -162,14 +163,14 @@ def checked_places(
     """Null where either is missing or out of range. Adds to `tally` what `check_order` needs."""
     height, width = abs(north), abs(east)
     valid, zero = (height <= 90) & (width <= 180), (height + width == 0) & (not keep_zero)
-    counts[AT_ZERO] += np.count_nonzero(zero)
+    counts[AT_ZERO] += int(np.count_nonzero(zero))
     if not valid.all():
         tally["only swapped"] += int(((height > 90) & (height <= 180) & (width <= 90)).sum())
         tally["huge"] += int(((height > 1000) & (width > 1000) & (north != east)).sum())
         counts[INVALID_COORDINATES] += int((~valid & ~(np.isnan(north) & np.isnan(east))).sum())
     valid &= ~zero
-    tally["valid"] += np.count_nonzero(valid)
-    tally["only as given"] += np.count_nonzero(valid & (width > 90))
+    tally["valid"] += int(np.count_nonzero(valid))
+    tally["only as given"] += int(np.count_nonzero(valid & (width > 90)))
     if (north < -60).any():
         tally["antarctic"] += int(((north < -60) & (north > -85) & (width < 60)).sum())
     unknown = None if valid.all() else ~valid

@@ -131,7 +131,7 @@ def to_time(cells: pa.Array, findings: Findings, order: str, timezone: str | Non
         seconds = np.where(known, seconds, 0)
     times = pa.array(seconds.astype(np.int64), _SECONDS, mask=None if known.all() else ~known)
     if timezone is None:
-        findings.counts[IN_UTC] += np.count_nonzero(in_utc & known)
+        findings.counts[IN_UTC] += int(np.count_nonzero(in_utc & known))
         return times
     return pc.if_else(in_utc, pc.local_timestamp(times.cast(pa.timestamp("s", timezone))), times)
 
