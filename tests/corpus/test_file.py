@@ -65,6 +65,15 @@ def test_damage_is_caught_on_opening_or_else_by_the_kernels(path, name, value, m
             corpus.tags(corpus.nearest_documents(51, 13, **size).indices)
 
 
+def test_a_flipped_byte_order_is_damage(path):
+    content = bytearray(path.read_bytes())
+    int32 = bytes.fromhex("100800000400000000002000")  # how HDF5 describes the type
+    content[content.index(int32) + 1] |= 1
+    path.write_bytes(content)
+    with pytest.raises(semtype.InputError, match=r"damaged.*byte order"):
+        semtype.Corpus.open(path)
+
+
 WRITE = """
 import os, resource, signal, sys
 import numpy as np

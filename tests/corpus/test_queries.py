@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import semtype
 from semtype.corpus import documents
 from semtype.geo import build as tree_building
-from semtype.geo import sums
+from semtype.geo import morton, sums
 from tests import brute_force
 from tests.brute_force import CENTRES, haversine_km, lumpy_places
 
@@ -84,11 +84,40 @@ def test_queries_on_real_photos(build, data):
 
 def test_small_chunks_and_subtrees_change_nothing(build, photos, corpus, monkeypatch):
     monkeypatch.setattr(tree_building, "_SUBTREE_POINTS", 100)
+    monkeypatch.setattr(morton, "_BUCKET_POINTS", 100)
+    monkeypatch.setattr(morton, "_ROWS_A_CHUNK", 700)
     monkeypatch.setattr(documents, "_NEIGHBOURS_A_CHUNK", 50)
     monkeypatch.setattr(documents, "_NEIGHBOURS_A_BATCH", 300)
     other = build(*photos)
     assert other.tree.points.tolist() == corpus.tree.points.tolist()
     assert_matches_brute_force(other, photos, photos[0][:60], photos[1][:60], 16, 0.047)
+
+
+def test_rows_follow_their_morton_codes_and_then_their_keys():
+    random = np.random.default_rng(0)
+    points = random.integers(-(2**31), 2**31, (3000, 3)) >> random.integers(32, size=(3000, 1))
+    keys = random.bit_generator.random_raw(3000)
+
+    def bits(row):
+        axes = [f"{value + 2**31:032b}" for value in points[row].tolist()]
+        return list(zip(*axes, strict=True)), keys[row]
+
+    assert tree_building.build_tree(points, keys)[1].tolist() == sorted(range(3000), key=bits)
+
+
+def test_neighbours_in_a_radius_and_their_photos(corpus, photos):
+    lat, lon, tags = photos
+    near = corpus.neighbour_rows(lat[:9], lon[:9], radius_km=0.2)
+    ids, km = corpus.neighbours(lat[:9], lon[:9], k=30, radius_km=0.2)
+    assert np.isinf(km).any()
+    for point in range(9):
+        brute, theirs = haversine_km(lat[point], lon[point], lat, lon), near.part(point, point + 1)
+        assert theirs.km == pytest.approx(np.sort(brute[brute <= 0.2]), abs=1e-5)
+        found = corpus.photos(theirs.rows).to_pydict()
+        assert ids[point].tolist() == (found["photo_id"] + [None] * 30)[:30]
+        rows = list(map(int, found["photo_id"]))
+        assert found["lat"] == pytest.approx(lat[rows], abs=1e-7)
+        assert found["tags"] == [sorted(set(tags[row])) for row in rows]
 
 
 def test_a_pile_is_chosen_from_by_content(build):
@@ -127,10 +156,12 @@ def test_groups_sum_weighted_points(build):
     assert rows.indices.dtype == rows.indptr.dtype == np.int32
 
 
-def test_several_k_equal_one_at_a_time(corpus, photos):
-    at, ks = (photos[0][:50], photos[1][:50]), [1, 16, 9000]
+def test_several_sizes_equal_one_at_a_time(corpus, photos):
+    at, ks = (photos[0][:50], photos[1][:50]), [1, 16, 2**63]
     for k, rows in zip(ks, corpus.nearest_documents(*at, k=ks), strict=True):
         assert abs(rows - corpus.nearest_documents(*at, k=k)).max() < 1e-6
+    for sigma, rows in zip([1, 0.1], corpus.nearest_documents(*at, sigma_km=[1, 0.1]), strict=True):
+        assert abs(rows - corpus.nearest_documents(*at, sigma_km=sigma)).max() < 1e-6
 
 
 def test_row_order_and_threads_leave_the_file_unchanged(build):
@@ -180,6 +211,10 @@ def test_a_result_too_large_for_memory_is_refused(corpus, photos, monkeypatch):
         ({"k": 2.5}, "whole number"),
         ({"k": 3, "sigma_km": 1}, "either k or sigma_km"),
         ({"sigma_km": float("nan")}, "positive"),
+        ({"sigma_km": [1, "2"]}, "positive"),
+        ({"sigma_km": []}, "positive"),
+        ({"k": []}, "at least 1"),
+        ({"radius_km": 0}, "positive"),
         ({"weight": [-1]}, "weight"),
         ({"offsets": [0, 2]}, "offsets"),
     ],

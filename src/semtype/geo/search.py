@@ -14,7 +14,7 @@ from semtype.core.jit import kernel
 from semtype.core.threads import map_ranges
 from semtype.geo.filters import Candidates, Filter
 from semtype.geo.sphere import EARTH_RADIUS_KM, check_length, chord_of_km
-from semtype.geo.tree import MAX_POINTS, SCALE, Tree, morton_code
+from semtype.geo.tree import MAX_POINTS, SCALE, Tree, point_at, region_code
 from semtype.geo.walk import UNFINISHED, find_nearest, find_within, scan_nearest
 
 NO_FILTER = Filter()
@@ -182,12 +182,8 @@ def _spatial_order(queries: Array) -> Array:
 def _interleave(queries: Array, row_bits: int, keys: Array) -> None:
     """Each query's row, under the leading bits of its Morton code."""
     for row in range(len(keys)):
-        x, y, z = (
-            element(queries, 3 * row),
-            element(queries, 3 * row + 1),
-            element(queries, 3 * row + 2),
-        )
-        code = morton_code((x >> 16) + 2**15, (y >> 16) + 2**15, (z >> 16) + 2**15)
+        x, y, z = point_at(queries, row)
+        code = region_code(x, y, z)
         put(keys, row, code << 16 >> row_bits << row_bits | row)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from semtype.core.arrays import Array
+from semtype.core.intrinsics import element
 from semtype.core.jit import device
 
 # Unit vectors are int32 in steps of 3 mm. float32 takes the same room and is off by 30 cm.
@@ -37,6 +38,17 @@ def fixed_point(vectors: Array) -> Array:
 def morton_code(x: int, y: int, z: int) -> int:
     """The low 16 bits of three numbers, interleaved with those of `x` highest."""
     return _spread(x) << 2 | _spread(y) << 1 | _spread(z)
+
+
+@device
+def region_code(x: int, y: int, z: int) -> int:
+    """The upper half of a point's Morton code, which tells regions of about 200 m apart."""
+    return morton_code((x >> 16) + 2**15, (y >> 16) + 2**15, (z >> 16) + 2**15)
+
+
+@device
+def point_at(points: Array, row: int) -> tuple[int, int, int]:
+    return element(points, 3 * row), element(points, 3 * row + 1), element(points, 3 * row + 2)
 
 
 @device

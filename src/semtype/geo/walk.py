@@ -21,7 +21,7 @@ from semtype.geo.sphere import (
     small_squared_angle,
     squared_angle,
 )
-from semtype.geo.tree import LEAF_SIZE, MAX_DEPTH, SCALE, START, STOP
+from semtype.geo.tree import LEAF_SIZE, MAX_DEPTH, SCALE, START, STOP, point_at
 
 UNFINISHED, _DAMAGED = -1, -2  # in place of a count
 _NO_BOUND = 2**63 - 1
@@ -47,15 +47,6 @@ def _to_points(
     else:
         for row in range(start, stop):
             put(squares, row - start, _to_point(points, row, x, y, z))
-
-
-@device
-def _query(queries: Array, query: int) -> tuple[int, int, int]:
-    return (
-        element(queries, 3 * query),
-        element(queries, 3 * query + 1),
-        element(queries, 3 * query + 2),
-    )
 
 
 @device
@@ -139,7 +130,7 @@ def _descend_together(
             if child > 0:
                 if not _is_sound(points, nodes, node, top % MAX_DEPTH):
                     return False
-                x, y, z = _query(queries, element(visits, block + lane))
+                x, y, z = point_at(queries, element(visits, block + lane))
                 _descend(nodes, stack, top, child, mask, x, y, z)
                 put(tops, lane, top + 1)
                 nearer, moving = element(stack, top + 1) & mask, True
@@ -169,7 +160,7 @@ def _search_on(
 
     Returns how many there are, or `UNFINISHED` once it has tried `budget` points.
     """
-    x, y, z = _query(queries, query)
+    x, y, z = point_at(queries, query)
     bottom, count, full = top - top % MAX_DEPTH, 0, k
     if k <= SORTED_KEYS:
         for count in range(SORTED_KEYS):
@@ -222,7 +213,7 @@ def _write_out(
     rows: Array, km: Array, first: int,
 ) -> None:  # fmt: skip
     """Turn one query's keys into rows and distances."""
-    x, y, z = _query(queries, query)
+    x, y, z = point_at(queries, query)
     for i in range(count):
         row = element(keys, i) & mask
         put(rows, first + i, row)
@@ -271,7 +262,7 @@ def scan_nearest(
     keys = np.empty(2 * k + 1, np.int64)
     for visit in range(len(visits)):
         query, count, bound = visits[visit], 0, _first_bound(square, mask)
-        x, y, z = _query(queries, query)
+        x, y, z = point_at(queries, query)
         for span in range(offsets[visit], offsets[visit + 1]):
             for at in range(starts[span], stops[span]):
                 row = element(order, at)
@@ -294,9 +285,9 @@ def find_within(
     queries: Array, bound: float, counts: Array, rows: Array, km: Array,
 ) -> bool:  # fmt: skip
     """List the points within a squared chord. With no room in `rows`, count whole leaves."""
-    stack, filled = np.empty(MAX_DEPTH, np.int64), 0
+    stack, squares, filled = np.empty(MAX_DEPTH, np.int64), np.empty(LEAF_SIZE), 0
     for query in range(len(queries)):
-        x, y, z = _query(queries, query)
+        x, y, z = point_at(queries, query)
         stack[0], depth, first = 1, min(len(points), 1), filled
         while depth:
             depth -= 1
@@ -317,12 +308,17 @@ def find_within(
             elif filled + stop - start >= len(rows):
                 return False
             else:
-                for row in range(start, stop):
-                    square = _to_point(points, row, x, y, z)
-                    put(km, filled, square)
-                    put(rows, filled, row)
-                    passes = time_passes(windows, query, row) & user_passes(excluded, query, row)
-                    filled += (square <= bound) & passes
+                for block in range(start, stop, LEAF_SIZE):
+                    end = min(block + LEAF_SIZE, stop)
+                    _to_points(points, block, end, x, y, z, squares)
+                    for row in range(block, end):
+                        square = element(squares, row - block)
+                        put(km, filled, square)
+                        put(rows, filled, row)
+                        passes = time_passes(windows, query, row) & user_passes(
+                            excluded, query, row
+                        )
+                        filled += (square <= bound) & passes
         counts[query] = filled - first
         if len(rows):
             _to_km(km, first, filled)
