@@ -2,11 +2,13 @@ import pickle
 from dataclasses import fields
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validate
+from sklearn.utils import get_tags
 
 import semtype
 from semtype import EventFolds, EventTypeClassifier
@@ -145,6 +147,52 @@ def test_integer_labels_come_back_as_integers_in_their_order():
     assert classifier.classes_.tolist() == [2, 3, 10]
     assert classifier.predict(events).tolist() == y.tolist()
     assert classifier.score(events, y) == 1
+
+
+@pytest.mark.parametrize("make", [list, np.array, pd.Series, pa.array])
+def test_boolean_labels_come_back_as_booleans(make):
+    columns = listings(40)
+    y = [name == "music" for name in columns["types"]]
+    classifier = EventTypeClassifier().fit(events := events_of(**columns), make(y))
+    assert classifier.classes_.dtype == bool
+    assert classifier.classes_.tolist() == [False, True]
+    assert classifier.predict(events).tolist() == y
+    assert classifier.score(events, make(y)) == 1
+
+
+@pytest.mark.parametrize("y", [[1.0, np.nan, 2.0], pd.array([1, None, 2]), [1, None, 2]])
+def test_integers_may_have_gaps(y):
+    classifier = EventTypeClassifier().fit(events_of(title=["a", "b", "c"]), y)
+    assert (classifier.classes_.tolist(), classifier.model_.training_events) == ([1, 2], 2)
+
+
+@pytest.mark.parametrize("y", [[0.5, 1.0], [1, "a"], [True, "a"], np.eye(2)])
+def test_other_labels_are_refused(y):
+    with pytest.raises(semtype.InputError, match="y must be one column"):
+        EventTypeClassifier().fit(events_of(title=["a", "b"]), y)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_with_one_type_an_event_scikit_learns_probability_scorers_work(preset, binary):
+    columns = listings(60)
+    y = np.array(columns.pop("types"))
+    y, frame = y == "music" if binary else y, pd.DataFrame(columns)
+    classifier = EventTypeClassifier(preset=preset)
+    scoring = ["roc_auc" if binary else "roc_auc_ovr", "neg_log_loss"]
+    scores = cross_validate(classifier, frame, y, cv=2, scoring=scoring, error_score="raise")
+    assert scores[f"test_{scoring[0]}"].min() > 0.95
+    assert scores["test_neg_log_loss"].min() > -0.6
+    chances = classifier.fit(frame, y).predict_proba(pd.DataFrame({"title": ["band goal", "?"]}))
+    np.testing.assert_allclose(chances.sum(axis=1), 1, rtol=1e-12)
+
+
+def test_the_tags_say_what_it_takes():
+    tags = get_tags(EventTypeClassifier())
+    assert not tags.target_tags.required
+    assert not tags.input_tags.two_d_array
+    assert tags.input_tags.allow_nan
+    with pytest.raises(semtype.InputError):
+        EventTypeClassifier().fit(np.ones((4, 2)), [0, 1, 0, 1])
 
 
 def test_nan_in_y_is_no_type():

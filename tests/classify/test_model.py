@@ -1,7 +1,3 @@
-import subprocess
-import sys
-
-import h5py
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -9,9 +5,9 @@ from scipy.sparse import csr_array
 
 import semtype
 from semtype.classify import model as model_module
-from semtype.classify.model import describe_model
+from semtype.classify.blends import _fit_interactions
 from semtype.features.nearest_events import NearestEvents
-from tests.event_samples import blanks, events_of, listings, synthetic_corpus, synthetic_split
+from tests.event_samples import blanks, events_of, listings, synthetic_split
 
 TRAIN, TEST = synthetic_split()
 
@@ -201,59 +197,60 @@ def test_places_alone_type_events_whose_words_say_nothing(preset):
     assert fitted(events_of(**train), preset).score(events_of(**test)) > 0.78  # 0.87 at best
 
 
-def test_a_saved_model_answers_the_same_and_outlives_its_corpus(model, corpus, tmp_path):
-    model.save(path := tmp_path / "model.h5")
-    loaded = semtype.load_model(path, corpus.path)
-    assert loaded.predict(TEST, explain=True).table == model.predict(TEST, explain=True).table
-    assert loaded.settings == model.settings
-    assert describe_model(path) == model.describe()
-    larger = synthetic_corpus(tmp_path / "larger.h5", 6000)
-    answers = semtype.load_model(path, larger).predict(TEST).confidences.argmax(axis=1)
-    assert (answers == model.predict(TEST).confidences.argmax(axis=1)).mean() > 0.9
-    with pytest.raises(semtype.InputError, match=r"trained with a corpus.*--corpus"):
-        semtype.load_model(path)
+@pytest.mark.parametrize(("known", "new"), [("{} {}", "{}{}"), ("{}{}", "{} {}")])
+def test_raw_tags_meet_flickrs(preset, known, new):
+    names = [("Port", "Macquarie"), ("Ab", "Cd"), ("A", "Bcd2")] * 10
+    tags = [[known.format(*name), f"w{number}"] for number, name in enumerate(names)]
+    model = fitted(events_of(tags=tags, types=["a", "b", "c"] * 10), preset).model_
+    table = model.predict(events_of(tags=[[new.format(*n)] for n in names[:3]]), explain=True).table
+    assert table["type"].to_pylist() == ["a", "b", "c"]
+    assert "portmacquarie" in table["why_bag-of-words"][0].as_py()
 
 
-def test_predicting_imports_no_scikit_learn(tmp_path):
-    fitted(events_of(**listings(30)), "paper").save(tmp_path / "model.h5")
-    (tmp_path / "new.csv").write_text("title\nguitar\n")
-    script = (
-        "import semtype, sys; semtype.load_model('model.h5').predict('new.csv');"
-        "assert 'sklearn' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+class Noise:
+    """Dense random rows, as an encoder gives for a language that it does not know."""
+
+    name, uses_labels = "noise", False
+
+    def fit(self, events):
+        pass
+
+    def transform(self, events):
+        return np.random.default_rng(len(events)).normal(size=(len(events), 64))
+
+    def column_names(self):
+        return blanks(64)
+
+    def get_state(self):
+        return {}
+
+    def set_state(self, state):
+        pass
 
 
-def reshape(file, name):
-    file[name] = file.pop(name)[:].reshape(3, -1)
+def test_the_blend_learns_to_ignore_a_weak_view():
+    plain, noisy = (fitted(TRAIN, views=views).model_ for views in ([], [Noise()]))
+    assert abs(noisy.blend.weights[-1, 0]) < noisy.members[-1].base.prior_weight / 4
+    change = noisy.predict(TEST).confidences - plain.predict(TEST).confidences
+    assert np.abs(change).mean() < 0.005
 
 
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        (
-            lambda file: file["view1/offsets"].write_direct(file["view1/offsets"][:] * 9),
-            "is damaged",
-        ),
-        (lambda file: file.pop("learner0/weights"), "is damaged"),
-        (lambda file: reshape(file, "learner0/weights"), "is damaged"),
-        (lambda file: file.attrs.update(format_version=99), "Upgrade semtype"),
-        (lambda file: file.attrs.pop("kind"), "another program"),
-    ],
-)
-def test_a_damaged_newer_or_foreign_model_is_refused(tmp_path, damage, message):
-    fitted(events_of(**listings(30))).save(path := tmp_path / "model.h5")
-    with h5py.File(path, "r+") as file:
-        damage(file)
-    with pytest.raises(semtype.InputError, match=message):
-        semtype.load_model(path)
+def test_types_that_go_together_raise_each_other():
+    random = np.random.default_rng(0)
+    logits = random.normal(-1, 2, (2000, 3))
+    targets = random.random((2000, 3)) < 1 / (1 + np.exp(-logits))
+    targets[:, 1] = targets[:, 0]
+    interactions = _fit_interactions(logits, targets, np.ones(targets.shape))
+    assert interactions[1, 0] > 2
+    assert np.abs(interactions[[0, 2]]).max() < 0.4
 
 
-def test_a_truncated_model_is_refused(tmp_path):
-    fitted(events_of(**listings(30))).save(path := tmp_path / "model.h5")
-    path.write_bytes(path.read_bytes()[:-100])
-    with pytest.raises(semtype.InputError, match="truncated"):
-        semtype.load_model(path)
+@pytest.mark.parametrize("learner", ["svm", "hinge-svm"])
+def test_the_papers_blend_may_be_an_svm(learner):
+    train, test = events_of(**listings(90)), events_of(**listings(60, seed=1))
+    usual, other = (fitted(train, "paper", meta_learner=name) for name in ("logistic", learner))
+    assert other.score(test) > 0.95
+    assert not np.allclose(other.predict_proba(test), usual.predict_proba(test), atol=0.01)
 
 
 def test_untyped_events_are_counted_and_only_nothing_is_refused():

@@ -14,7 +14,13 @@ def test_changes_override_the_file_which_overrides_the_preset(tmp_path):
 
 
 def test_saved_settings_read_back(tmp_path):
-    settings = Settings.of("paper", without="context", type_map={'a "b"': "c", "d": None})
+    settings = Settings.of(
+        "paper",
+        without="context",
+        type_map={'a "b"': "c", "d": None},
+        before="2010",
+        past_only=True,
+    )
     settings.save(tmp_path / "settings.toml")
     assert Settings.of(tmp_path / "settings.toml") == settings
 
@@ -31,6 +37,11 @@ def test_saved_settings_read_back(tmp_path):
         ("preset = [1]", "one of default, paper"),
         ('without = ["words"]', "some of bag-of-words"),
         ("type_map = {a = 1}", "type_map must be a table"),
+        ("before = 'soon'", "before must be"),
+        ("before = 2010-01-01\nafter = 2011-01-01", "No photo is taken both"),
+        ("past_only = 'yes'", "true or false"),
+        ("meta_learner = 'svm'", "paper preset alone"),
+        ("events_sigma_km = [1, 2]", "a number above 0"),
         ("folds = ", "cannot be used"),
     ],
 )

@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import semtype
-from semtype.features import tfidf
+from semtype.features import bag_of_words, tfidf
 from semtype.features.context import Circumstances, Photographers
 from semtype.features.credit import share_out
 from semtype.features.memo import derived, remembering
@@ -37,6 +37,19 @@ def test_bag_of_words_counts_all_text_over_the_known_dictionary():
     assert rows == [unit({"jazz": 3, "night": 1}), unit({"derby": 1, "goal": 1})]
     new = events_of(description=["goal goal night unheard", "unheard"])
     assert named(view.transform(new), view.column_names()) == [unit({"goal": 2, "night": 1}), {}]
+
+
+def test_word_counts_do_not_depend_on_how_threads_share_the_events(monkeypatch):
+    columns = listings(40)
+    events = events_of(**columns, tags=[[venue, "jazz"] for venue in columns["venue"]])
+    whole = bag_of_words.word_counts(events, joined_tags=True)
+    monkeypatch.setattr(bag_of_words, "_LEAST_PHOTOS_A_THREAD", 1)
+    with semtype.use_threads(3):
+        shared = bag_of_words.word_counts(events, joined_tags=True)
+    assert shared.vocabulary == whole.vocabulary
+    assert "hall7" in whole.vocabulary.to_pylist()
+    for part in ("indptr", "indices", "data"):
+        np.testing.assert_array_equal(getattr(shared.matrix, part), getattr(whole.matrix, part))
 
 
 def test_nearest_events_leave_out_the_event_itself_but_not_its_spot():

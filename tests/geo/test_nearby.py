@@ -59,6 +59,24 @@ def test_on_real_photos(data, size):
     assert_matches_brute_force(known.take(own), known, labels, own, size)
 
 
+@pytest.mark.parametrize("size", [{"k": 3}, {"sigma_km": 500}])
+def test_locations_beyond_the_radius_add_nothing(size):
+    known = one_each([0.01, 0.2, 4.5], [0, 0, 0])
+    everything, near = (
+        nearby_labels(one_each([0], [0]), known, np.eye(3), radius_km=km, **size)[0]
+        for km in (None, 25)
+    )
+    assert everything.all()
+    assert near.tolist() == [*everything[:2], 0]
+
+
+def test_all_of_an_events_own_locations_on_a_spot_are_left_out():
+    zeros, weights = np.zeros(3), np.array([0.3, 0.7, 1])
+    known = Locations(np.array([0, 2, 3]), zeros, zeros, weights, weights)
+    sums = nearby_labels(known, known, np.eye(2), np.arange(2), sigma_km=1)
+    assert sums.tolist() == [[0, pytest.approx(1)], [pytest.approx(1), 0]]
+
+
 def test_a_tie_between_spots_is_shared():
     known = one_each([0.01, -0.01, 0, 0, 0], [0, 0, 0.01, -0.01, 0])
     sums = nearby_labels(one_each([0], [0]), known, np.eye(5), k=[1, 2])

@@ -16,7 +16,7 @@ from semtype.features.view import State
 
 _KIND = "model"
 FORMAT_VERSION = 2
-_COMPRESSED_BYTES = 1 << 18  # arrays of numbers from this size on
+_COMPRESSED_BYTES = 1 << 15  # arrays of numbers from this size on
 
 
 def write_model_file(path: PathLike, facts: dict[str, Any], groups: Mapping[str, State]) -> None:
