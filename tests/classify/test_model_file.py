@@ -81,8 +81,8 @@ def test_no_default_stands_in_for_a_missing_parameter(small):
 
 def test_many_types_take_a_tenth_of_their_weights_size(tmp_path, monkeypatch):
     random = np.random.default_rng(0)
-    titles = [" ".join(f"w{word}" for word in random.zipf(1.2, 12)) for _ in range(400)]
-    events = events_of(title=titles, types=[f"t{number % 100}" for number in range(400)])
+    titles = [" ".join(f"w{word}" for word in random.zipf(1.2, 12)) for _ in range(600)]
+    events = events_of(title=titles, types=[f"t{number % 200}" for number in range(600)])
     exact = semtype.EventTypeClassifier(folds=2).fit(events).model_
     monkeypatch.setattr(base_learner, "_FEW_WEIGHTS", 0)
     model = dataclasses.replace(exact, members=[member.rounded() for member in exact.members])

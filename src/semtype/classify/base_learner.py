@@ -16,7 +16,7 @@ from semtype.features.view import View
 DIRECT = "direct"  # no learner: the view's columns are the types, and its values their scores
 _LARGEST = 1e12  # whose squares still add up in float32
 _FEW_WEIGHTS = 1 << 20
-_STEPS_A_UNIT = 256  # rounding to these moves the score of a unit row by about 0.001
+_STEPS_A_UNIT = 128  # rounding to these moves the score of a unit row by about 0.002
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,10 @@ from typing import Any
 from semtype.corpus.corpus import Corpus
 from semtype.features.bag_of_words import BagOfWords
 from semtype.features.context import Circumstances, Photographers
+from semtype.features.embeddings import EmbeddedTypes, Embedding, Summary
 from semtype.features.nearest_documents import NearestDocuments
 from semtype.features.nearest_events import NearbyOdds, NearestEvents
+from semtype.features.type_words import TypeWords
 from semtype.features.weighted_text import (
     TypeNames,
     WeightedNearbyTags,
@@ -29,11 +31,15 @@ CLASSES: dict[str, type] = {
     for kind in (
         BagOfWords,
         Circumstances,
+        EmbeddedTypes,
+        Embedding,
         NearbyOdds,
         NearestDocuments,
         NearestEvents,
         Photographers,
+        Summary,
         TypeNames,
+        TypeWords,
         WeightedNearbyTags,
         WeightedText,
         WeightedTitles,

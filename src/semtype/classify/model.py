@@ -1,6 +1,5 @@
 """A trained model: plain arrays that predict, explain and save, without scikit-learn."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any, TypeVar
@@ -17,16 +16,17 @@ from semtype.classify.explanation import explanation_columns, explanation_rows, 
 from semtype.classify.model_file import read_model_file, write_model_file
 from semtype.classify.predictions import Predictions, kept_column, prediction_columns
 from semtype.classify.presets import check_described, open_corpus, own_learners
-from semtype.classify.settings import NEAREST_DOCUMENTS, VIEWS, Settings
+from semtype.classify.settings import ENCODER, NEAREST_DOCUMENTS, VIEWS, Settings
 from semtype.classify.thresholds import DEFAULT_THRESHOLD, chosen_types
 from semtype.core import progress
 from semtype.core.arrays import TEXT, Array, ranges_by_cost
-from semtype.core.errors import InputError
+from semtype.core.errors import DamagedError, InputError
 from semtype.core.hdf5 import damaged
 from semtype.core.outputs import PathLike
 from semtype.core.tables import Events, Photos
 from semtype.core.threads import ordered_map
 from semtype.corpus.corpus import Corpus
+from semtype.features.encoder import load_encoder
 from semtype.features.locations import locate
 from semtype.features.memo import derived, remembering
 from semtype.features.terms import Terms
@@ -241,15 +241,20 @@ def load_model(
 ) -> Model:
     """Read a saved model. Pass a corpus, and an instance of each own view, if it used them.
 
-    `encoder` says where to find the model's sentence encoder, if not where it was in training.
+    `encoder` says where to find the model's sentence encoder, and allows its download.
     """
     facts, groups = read_model_file(path)
-    if corpus is None and any(stored["view"] == NEAREST_DOCUMENTS for stored in facts["members"]):
+    used = {stored["view"] for stored in facts["members"]}
+    if corpus is None and NEAREST_DOCUMENTS in used:
         raise InputError(
             f"The model {path} was trained with a corpus, and needs one to find the tags near "
             "events. Pass it with --corpus (in Python, corpus=)."
         )
-    given = {"corpus": open_corpus(corpus)} | ({"encoder": os.fspath(encoder)} if encoder else {})
+    given: dict[str, Any] = {"corpus": open_corpus(corpus)}
+    if encoder:
+        if ENCODER not in used:
+            raise InputError(f"The model {path} was trained without an encoder, and takes none.")
+        given["encoder"] = load_encoder(encoder).name
     own = {base.group: base.view for base in own_learners(views)}
     try:
         settings = complete(Settings, facts["settings"])
@@ -267,7 +272,10 @@ def load_model(
                 f"The model {path} uses a view of your own, {stored['name']!r}. "
                 "Load it in Python with load_model(path, views=[...])."
             )
-        view.set_state(groups[f"view{number}"])
+        try:
+            view.set_state(groups[f"view{number}"])
+        except DamagedError as error:
+            raise damaged(path, f"the view {stored['name']!r} is not whole") from error
         if len(view.column_names()) != stored["columns"]:
             raise InputError(
                 f"The view {stored['name']!r} has {len(view.column_names())} columns, "

@@ -7,6 +7,7 @@ from semtype.classify.base_learner import DIRECT, BaseLearner
 from semtype.classify.learners import KEYWORDS
 from semtype.classify.settings import (
     CONTEXT,
+    ENCODER,
     LEARNERS,
     NEAREST_DOCUMENTS,
     NEAREST_EVENTS,
@@ -20,9 +21,10 @@ from semtype.core.tables import Events
 from semtype.corpus.corpus import Corpus
 from semtype.features.bag_of_words import BagOfWords
 from semtype.features.context import Circumstances, Photographers
+from semtype.features.embeddings import EmbeddedTypes, Embedding
 from semtype.features.nearest_documents import NearestDocuments
 from semtype.features.nearest_events import NearbyOdds, NearestEvents
-from semtype.features.terms import TermView
+from semtype.features.type_words import TypeWords
 from semtype.features.view import View
 from semtype.features.weighted_text import (
     TypeNames,
@@ -83,11 +85,6 @@ def own_learners(views: Sequence[View], taken: Collection[str] = ()) -> list[Bas
     return bases
 
 
-def tags_view(settings: Settings, search: TermView) -> View:
-    """The preset's weighting of the nearby tags that `search` finds."""
-    return search if settings.preset == "paper" else WeightedNearbyTags(search)
-
-
 def document_search(settings: Settings, corpus: Corpus) -> NearestDocuments:
     """The one way in which a model asks the corpus."""
     return NearestDocuments(
@@ -127,10 +124,15 @@ def _built_in(settings: Settings, corpus: Corpus | None) -> list[BaseLearner]:
         BaseLearner(NEAREST_EVENTS, events, settings.events_learner, 0.2),
     ]
     if corpus is not None:
-        tags = tags_view(settings, document_search(settings, corpus))
+        search = document_search(settings, corpus)
+        tags: View = search if paper else WeightedNearbyTags(search)
         bases.append(BaseLearner(NEAREST_DOCUMENTS, tags, settings.documents_learner, 0.4))
+    if settings.encoder:
+        bases.append(BaseLearner(ENCODER, Embedding(settings.encoder), "svm", 2.0))
     if paper:
         return bases
+    if settings.encoder:
+        bases.append(BaseLearner(ENCODER, EmbeddedTypes(settings.encoder), DIRECT, 4.0))
     same_venue = NearbyOdds(1, 0.03, *locating, name="events-at-30-m", merge_crowds=True)
     return [
         *bases,
@@ -138,6 +140,7 @@ def _built_in(settings: Settings, corpus: Corpus | None) -> list[BaseLearner]:
         BaseLearner(WORDS, WeightedWords(), "bayes", 0.3),
         BaseLearner(WORDS, WordsPresent(), KEYWORDS, 0.3),
         BaseLearner(WORDS, TypeNames(), DIRECT, 2.0),
+        BaseLearner(WORDS, TypeWords(), DIRECT, 1.0),
         BaseLearner(NEAREST_EVENTS, same_venue, DIRECT, 0.3),
         BaseLearner(CONTEXT, Circumstances(*locating), "weighted-svm", 0.5),
         BaseLearner(CONTEXT, Photographers(), "bayes", 0.3),

@@ -14,8 +14,8 @@ from semtype.core.errors import InputError
 from semtype.core.outputs import PathLike, output_file
 
 WORDS, NEAREST_EVENTS, NEAREST_DOCUMENTS = "bag-of-words", "nearest-events", "nearest-documents"
-CONTEXT = "context"
-VIEWS = (WORDS, NEAREST_EVENTS, NEAREST_DOCUMENTS, CONTEXT)
+CONTEXT, ENCODER = "context", "encoder"
+VIEWS = (WORDS, NEAREST_EVENTS, NEAREST_DOCUMENTS, CONTEXT, ENCODER)
 LEARNERS = ("weighted-svm", "svm", "hinge-svm", "logistic", "bayes")
 META_LEARNERS = ("logistic", "svm", "hinge-svm")
 METHODS = ("median", "meanshift-top", "meanshift-all")

@@ -19,6 +19,12 @@ def predict(
     output: Output = None,
     photos: PhotosOption = None,
     corpus: CorpusOption = None,
+    encoder: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Where to find the encoder that the model needs. May download it."
+        ),
+    ] = None,
     explain: Annotated[
         bool,
         typer.Option(
@@ -49,7 +55,7 @@ def predict(
     from semtype.formats.writing import check_table_output, write_pieces, write_table
 
     check_table_output(output)
-    loaded = load_model(model, corpus)
+    loaded = load_model(model, corpus, encoder=encoder)
     unknown = read_events(events, photos, options=reading)
     say_readings(unknown.readings)
     kept = [name.strip() for names in keep or () for name in names.split(",") if name.strip()]

@@ -8,6 +8,7 @@ import typer
 from semtype.classify.settings import VIEWS, Settings
 from semtype.cli.command import Flags
 from semtype.cli.features import After, Before, ExcludeOwnUsers, PastOnly
+from semtype.core.errors import require_extra
 
 
 class TrainingFlags(NamedTuple):
@@ -41,6 +42,14 @@ def _settings(
     without: Annotated[
         list[str] | None,
         typer.Option(metavar="VIEW", help=f"Leave out {', '.join(VIEWS)}. May be repeated."),
+    ] = None,
+    encoder: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Add a view from this sentence-transformers model: a hub name, which may be "
+            "downloaded, or a folder.",
+        ),
     ] = None,
     group_by: Annotated[
         str | None,
@@ -103,6 +112,7 @@ def _settings(
         type_map=type_map,
         min_type_count=min_type_count,
         without=without or None,
+        encoder=encoder,
         group_by=group_by,
         folds=folds,
         random_folds=random_folds or None,
@@ -120,6 +130,8 @@ def _settings(
         past_only=past_only or None,
         exclude_own_users=exclude_own_users or None,
     )
+    if chosen.encoder:
+        require_extra("encoder", "--encoder")
     return TrainingFlags(chosen, [settings, type_map])
 
 

@@ -21,7 +21,7 @@ from semtype.geo.nearby import merge_crowds, nearby_events, nearby_labels
 from semtype.linear.bayes import log_odds_gain
 
 _LOCATION_FIELDS = ("offsets", "lat", "lon", "weight", "photos")
-CELLS_A_SIGMA = _CELLS_A_SIGMA = 3
+CELLS_A_SIGMA = 3
 
 
 @dataclass(eq=False)
@@ -48,8 +48,8 @@ class NearestEvents:
         labels, self._types = label_matrix(events.types)
         self._rows = np.flatnonzero(labels.any(axis=1) & (np.diff(places.offsets) > 0))
         self._known, self._labels = places.take(self._rows), labels[self._rows]
-        if self.merge_crowds:
-            self._known = self._merged()
+        if self.merge_crowds and self.sigma_km:
+            self._known = merge_crowds(self._known, self.sigma_km / CELLS_A_SIGMA)
         self._ids = events.ids.take(self._rows).cast(TEXT)
         return self
 
@@ -74,9 +74,11 @@ class NearestEvents:
     def explain(self, events: Events, credit: csr_array) -> Terms:
         """The columns' credit, passed on to the known events that filled them.
 
-        Those of the same types on one spot are one reason, under the name of the first.
+        Those of the same types on one spot, or in a crowd within a sigma, are one reason, under the
+        name of the first.
         """
-        known, event = self._merged(), row_of_each(self._known.offsets)
+        known = merge_crowds(self._known, self.sigma_km) if self.sigma_km else self._known
+        event = row_of_each(known.offsets)
         packed = np.packbits(self._labels, axis=1)
         kind = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
         spot = np.unique(known.lat + 1j * known.lon, return_inverse=True)[1]
@@ -116,11 +118,6 @@ class NearestEvents:
     def _reach(self) -> dict[str, Any]:
         size = {"k": self.k} if self.sigma_km is None else {"sigma_km": self.sigma_km}
         return {**size, "radius_km": self.radius_km}
-
-    def _merged(self) -> Locations:
-        if self.sigma_km is None:
-            return self._known
-        return merge_crowds(self._known, self.sigma_km / CELLS_A_SIGMA)
 
     def _features(self, places: Locations, own: Array | None) -> csr_array:
         return unit_rows(nearby_labels(places, self._known, self._labels, own, **self._reach()))

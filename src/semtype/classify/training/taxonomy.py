@@ -48,6 +48,8 @@ def _typed(events: Events, role: str, notes: list[str]) -> Events:
         raise InputError(
             f"None of the {len(events):,} {role} events has a type. Types come from the column "
             "`types` (or --column types=NAME), less what --type-map and --min-type-count drop."
+            + " Without labels, name the types with --types (in Python, types=)."
+            * (role == "training")
         )
     if len(rows) < len(events):
         notes.append(
