@@ -14,7 +14,7 @@ from semtype.core.tables import Events
 from semtype.features.locations import locate
 from semtype.features.memo import derived
 from semtype.features.terms import Terms, TermView, sparse_rows, unit_rows
-from semtype.formats.cells import plain_text
+from semtype.formats.values.cells import plain_text
 from semtype.geo.sphere import km_of_chord, unit_vectors
 from semtype.text.normal import folded
 from semtype.text.tokens import Tokens

@@ -12,7 +12,7 @@ from semtype.core.tables import PHOTO_COLUMNS, Events
 from semtype.features.bag_of_words import event_words, word_counts
 from semtype.features.context import venues
 from semtype.features.memo import derived
-from semtype.formats.cells import plain_text
+from semtype.formats.values.cells import plain_text
 from semtype.text.vocabulary import hashes
 
 Keys = tuple[Array, Array]  # events, and a key for each: equal keys tie their events together

@@ -60,6 +60,12 @@ def _typed(events: Events, role: str, notes: list[str]) -> Events:
 
 def training_events(events: Events, settings: Settings) -> tuple[Events, list[str]]:
     """The events to learn from, with their final types and in content order, and what was done."""
+    events, notes = mapped_types(events, settings)
+    return _typed(events, "training", notes), notes
+
+
+def mapped_types(events: Events, settings: Settings) -> tuple[Events, list[str]]:
+    """All the events with their final types, and what was done."""
     notes = []
     present = set(map(type_key, type_counts(events.types)))
     if unused := [name for name in settings.type_map if type_key(name) not in present]:
@@ -74,7 +80,7 @@ def training_events(events: Events, settings: Settings) -> tuple[Events, list[st
             f"The events have {len(counts) - len(rare):,} types, and the limit is {MOST_TYPES:,}. "
             "Merge them with --type-map, or drop rare ones with --min-type-count."
         )
-    return _typed(events, "training", notes), notes
+    return events, notes
 
 
 def scored_events(events: Events, types: list[str], settings: Settings) -> tuple[Events, list[str]]:
