@@ -15,7 +15,11 @@ const VectorBackground = L.Layer.extend({
     const container = element("div", { className: "vector-background" });
     map.getContainer().prepend(container);
     this.renderer = new maplibregl.Map({
-      container, style: this.styleUrl, interactive: false, attributionControl: false, ...this.camera(),
+      container,
+      style: this.styleUrl,
+      interactive: false,
+      attributionControl: false,
+      ...this.camera(),
     });
     this.renderer.on("sourcedata", ({ tile }) => tile?.state === "loaded" && this.fire("tileload"));
     this.renderer.on("error", () => this.fire("tileerror"));
@@ -40,7 +44,10 @@ function startBackground(map) {
   select("#background").hidden = !data.background;
   if (!data.background) return;
   const { service, url, vector, credits, on_request: onRequest } = data.background;
-  const credit = credits.flatMap(([text, href]) => [href ? element("a", { href, target: "_blank", rel: "noreferrer" }, text) : text, " "]);
+  const credit = credits.flatMap(([text, href]) => [
+    href ? element("a", { href, target: "_blank", rel: "noreferrer" }, text) : text,
+    " ",
+  ]);
   const retry = `Try ${service} again`;
   let layer = null;
   let patience;
@@ -59,13 +66,20 @@ function startBackground(map) {
 
   function offer() {
     unload();
-    say(`Load background from ${service}`, load, "It will see your IP address and the areas that you view.");
+    say(
+      `Load background from ${service}`,
+      load,
+      "It will see your IP address and the areas that you view.",
+    );
   }
 
   function load() {
     unload();
-    if (vector && !hasWebGL()) return say("", null, `${service} needs WebGL, which this browser does not offer.`);
-    layer = vector ? new VectorBackground(url) : L.tileLayer(url, { maxNativeZoom: 18, maxZoom: DEEPEST_ZOOM });
+    if (vector && !hasWebGL())
+      return say("", null, `${service} needs WebGL, which this browser does not offer.`);
+    layer = vector
+      ? new VectorBackground(url)
+      : L.tileLayer(url, { maxNativeZoom: 18, maxZoom: DEEPEST_ZOOM });
     say("Cancel", offer, `Loading the background from ${service}…`);
     // After an error or a long wait the layer stays, since other tiles may yet arrive.
     patience = setTimeout(() => say(retry, load, `${service} does not answer.`), PATIENCE_MS);

@@ -22,7 +22,9 @@ function likeliestTypes({ row }) {
   const { names, types, confidences } = data.likeliest;
   if (!confidences[row][0]) return [];
   const colourOf = (type) => legendOfType.get(type)?.colour ?? GREY;
-  const meters = types[row].map((n, rank) => meter(names[n], confidences[row][rank], colourOf(names[n])));
+  const meters = types[row].map((n, rank) =>
+    meter(names[n], confidences[row][rank], colourOf(names[n])),
+  );
   return meters.filter((_, rank) => rank < 2 || confidences[row][rank] >= 0.01);
 }
 
@@ -33,7 +35,10 @@ function evidence({ row }) {
     const [share, features] = [shares.get(source)?.[row], reasons.get(source)?.[row] ?? []];
     if (!share && !features.length) return [];
     const name = viewName(source);
-    return [share == null ? name : meter(name, share, share < 0 ? AGAINST : IN_FAVOUR), chips(features)];
+    return [
+      share == null ? name : meter(name, share, share < 0 ? AGAINST : IN_FAVOUR),
+      chips(features),
+    ];
   });
   return parts.length || !data.views?.[row] ? parts : [viewName(data.views[row])];
 }
@@ -45,7 +50,12 @@ function places(event) {
   const lines = all.slice(0, MOST_LOCATIONS_LISTED).map((at, rank) => {
     const { lat, lon, photos } = data.locations;
     const pin = element("i", { className: "rank" }, `${rank + 1}`);
-    return element("div", {}, pin, ` ${degrees(lat[at], lon[at])} · ${plural(photos[at], "photo")}`);
+    return element(
+      "div",
+      {},
+      pin,
+      ` ${degrees(lat[at], lon[at])} · ${plural(photos[at], "photo")}`,
+    );
   });
   const drawnAt = isPlaced(event) && degrees(event.lat, event.lon);
   const isFirstLocation = lines[0]?.textContent.includes(drawnAt);
@@ -63,7 +73,9 @@ function descriptions({ row }) {
   const lines = texts.descriptions[row].split("\n").filter((line) => line.trim());
   if (!lines.length) return [];
   const paragraphs = lines.slice(0, MOST_DESCRIPTIONS).map((line) => element("p", {}, line));
-  const more = lines.length > MOST_DESCRIPTIONS && hint(`and ${plural(lines.length - MOST_DESCRIPTIONS, "more line")}`);
+  const more =
+    lines.length > MOST_DESCRIPTIONS &&
+    hint(`and ${plural(lines.length - MOST_DESCRIPTIONS, "more line")}`);
   return [element("div", { className: "descriptions" }, paragraphs), more];
 }
 
@@ -72,13 +84,18 @@ function photoList({ row, photos }) {
   const items = positions(listed, row).map((at) => {
     const [taken, score] = [listed.taken[at], listed.score?.[at]];
     const title = listed.title[at] || listed.photo_id[at] || "untitled";
-    const about = sentence(taken !== null && isoMinute(taken), listed.user[at], listed.tags[at].join(", "));
+    const about = sentence(
+      taken !== null && isoMinute(taken),
+      listed.user[at],
+      listed.tags[at].join(", "),
+    );
     const reason = sentence(listed.reason?.[at], score != null && `score ${score.toFixed(2)}`);
     const heading = element("div", { title: listed.photo_id[at] ?? "" }, title);
     return element("li", {}, heading, hint(about), element("div", { className: "reason" }, reason));
   });
   if (!items.length) return [];
-  const note = items.length < photos && hint(`${items.length} of ${number(photos)}, spread over the event`);
+  const note =
+    items.length < photos && hint(`${items.length} of ${number(photos)}, spread over the event`);
   return [note, element("ul", { className: "photo-list", tabIndex: 0 }, items)];
 }
 
@@ -99,6 +116,9 @@ function detail(event) {
     ["Photos", photoList(event)],
   ];
   const filled = sections.filter(([, parts]) => parts.some(Boolean));
-  const entries = filled.flatMap(([name, parts]) => [element("dt", {}, name), element("dd", {}, parts)]);
+  const entries = filled.flatMap(([name, parts]) => [
+    element("dt", {}, name),
+    element("dd", {}, parts),
+  ]);
   return element("dl", { className: "detail" }, entries);
 }

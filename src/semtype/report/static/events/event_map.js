@@ -8,7 +8,8 @@ const SAME_SPOT_METRES = 30;
 const MOST_PINS = 99;
 
 /** A point's place in a Web Mercator world that is 1 wide and 1 high. */
-const projected = ({ lat, lon }) => L.CRS.EPSG3857.latLngToPoint(L.latLng(lat, lon), 0).divideBy(256);
+const projected = ({ lat, lon }) =>
+  L.CRS.EPSG3857.latLngToPoint(L.latLng(lat, lon), 0).divideBy(256);
 
 /** Many small dots on canvas tiles. As markers, tens of thousands would freeze the page. */
 const DotLayer = L.GridLayer.extend({
@@ -39,11 +40,20 @@ const DotLayer = L.GridLayer.extend({
 
 // MapLibre cannot follow Leaflet's animated zoom, which is only a CSS transform.
 const map = L.map("map-view", {
-  attributionControl: false, zoomAnimation: false, fadeAnimation: false, minZoom: 1, maxZoom: DEEPEST_ZOOM,
+  attributionControl: false,
+  zoomAnimation: false,
+  fadeAnimation: false,
+  minZoom: 1,
+  maxZoom: DEEPEST_ZOOM,
 });
-const dotLayer = (options) => new DotLayer({ maxZoom: DEEPEST_ZOOM, updateWhenIdle: false, ...options });
+const dotLayer = (options) =>
+  new DotLayer({ maxZoom: DEEPEST_ZOOM, updateWhenIdle: false, ...options });
 const backdropLayer = dotLayer({
-  className: "backdrop", zIndex: 2, colour: "#5b6b88", alpha: 0.32, radiusAt: (zoom) => (zoom < 13 ? 1 : zoom < 15 ? 1.3 : 1.8),
+  className: "backdrop",
+  zIndex: 2,
+  colour: "#5b6b88",
+  alpha: 0.32,
+  radiusAt: (zoom) => (zoom < 13 ? 1 : zoom < 15 ? 1.3 : 1.8),
 });
 const spreadLayer = dotLayer({ className: "spread", zIndex: 3, alpha: 0.6, radiusAt: () => 1.5 });
 const photoLayer = dotLayer({ zIndex: 4, alpha: 0.65, radiusAt: () => 4 });
@@ -68,8 +78,14 @@ function boundsOf(points) {
 
 function frame(points, maxZoom) {
   map.invalidateSize();
-  const margin = Math.min(44, map.getSize().y / 6);
-  map.fitBounds(boundsOf(points), { maxZoom, padding: [margin, margin], animate: false });
+  const margin = Math.min(44, map.getSize().y / 8);
+  const footer = select("#map-footer").offsetHeight;
+  map.fitBounds(boundsOf(points), {
+    maxZoom,
+    paddingTopLeft: [margin, margin],
+    paddingBottomRight: [margin, Math.max(margin, footer + 18)],
+    animate: false,
+  });
 }
 
 /** With nothing to frame, the whole collection is a better view than the last search's. */
@@ -89,7 +105,9 @@ function clusters(candidates) {
     const [x, y] = [event.dot.x * scale, event.dot.y * scale];
     const across = x - centre.x - scale * Math.round((x - centre.x) / scale);
     if (Math.abs(across) > reach.x || Math.abs(y - centre.y) > reach.y) continue;
-    const near = byCell.get(cell(x, y))?.find((other) => Math.hypot(other.x - x, other.y - y) < CLUSTER_PIXELS);
+    const near = byCell
+      .get(cell(x, y))
+      ?.find((other) => Math.hypot(other.x - x, other.y - y) < CLUSTER_PIXELS);
     if (near) {
       near.events.push(event);
       continue;
@@ -110,7 +128,10 @@ function clusters(candidates) {
 function marker(point, { className, size, face, tooltip, onclick, zIndexOffset = 0, iconAnchor }) {
   const icon = L.divIcon({ className, html: face, iconSize: [size, size], iconAnchor });
   return L.marker(nearestCopy(point), { icon, keyboard: false, zIndexOffset })
-    .bindTooltip(() => element("span", {}, tooltip), { direction: "top", offset: [0, -(iconAnchor?.[1] ?? size / 2)] })
+    .bindTooltip(() => element("span", {}, tooltip), {
+      direction: "top",
+      offset: [0, -(iconAnchor?.[1] ?? size / 2)],
+    })
     .on("click", onclick);
 }
 
@@ -132,9 +153,9 @@ function ringMarker(members) {
   const count = members.length;
   const counts = countBy(members, (event) => event.legend);
   let turn = 0;
-  const arcs = legend.filter((entry) => counts.has(entry)).map(
-    (entry) => `${entry.colour} ${turn}turn ${(turn += counts.get(entry) / count)}turn`,
-  );
+  const arcs = legend
+    .filter((entry) => counts.has(entry))
+    .map((entry) => `${entry.colour} ${turn}turn ${(turn += counts.get(entry) / count)}turn`);
   const text = count < 1000 ? `${count}` : `${(count / 1000).toFixed(count < 9950 ? 1 : 0)}k`;
   const face = element("i", {}, element("b", {}, text));
   face.style.background = `conic-gradient(${arcs})`;
@@ -151,7 +172,10 @@ function ringMarker(members) {
 function lookInside(members) {
   const box = boundsOf(members);
   const zoom = map.getZoom();
-  if (zoom === DEEPEST_ZOOM || box.getSouthWest().distanceTo(box.getNorthEast()) < SAME_SPOT_METRES) {
+  if (
+    zoom === DEEPEST_ZOOM ||
+    box.getSouthWest().distanceTo(box.getNorthEast()) < SAME_SPOT_METRES
+  ) {
     update({ spot: [box.getSouth(), box.getWest(), box.getNorth(), box.getEast()].join() });
     select("#applied").scrollIntoView({ block: "nearest" });
     select("#list .event").scrollIntoView({ block: "nearest" });
@@ -169,7 +193,10 @@ function pinMarker(point, rank, photos) {
     iconAnchor: [11, 27],
     face: element("i", {}, element("b", {}, `${rank + 1}`)),
     tooltip: plural(photos, "photo"),
-    onclick: () => map.setView(nearestCopy(point), Math.max(map.getZoom(), DEEPEST_EVENT_ZOOM), { animate: false }),
+    onclick: () =>
+      map.setView(nearestCopy(point), Math.max(map.getZoom(), DEEPEST_EVENT_ZOOM), {
+        animate: false,
+      }),
     zIndexOffset: 2000 - rank,
   });
 }
@@ -177,15 +204,19 @@ function pinMarker(point, rank, photos) {
 function drawMarkers() {
   const { filtered, open } = view;
   eventMarkers.clearLayers();
-  for (const members of clusters(filtered.matching.filter((event) => isPlaced(event) && event !== open))) {
+  for (const members of clusters(
+    filtered.matching.filter((event) => isPlaced(event) && event !== open),
+  )) {
     eventMarkers.addLayer(members.length > 1 ? ringMarker(members) : dotMarker(members[0], false));
   }
   if (!open || !isPlaced(open)) return;
   eventMarkers.addLayer(dotMarker(open, true));
   const first = data.locations.offsets[open.row];
-  pointsOf(data.locations, open.row).slice(0, MOST_PINS).forEach((point, rank) => {
-    eventMarkers.addLayer(pinMarker(point, rank, data.locations.photos[first + rank]));
-  });
+  pointsOf(data.locations, open.row)
+    .slice(0, MOST_PINS)
+    .forEach((point, rank) => {
+      eventMarkers.addLayer(pinMarker(point, rank, data.locations.photos[first + rank]));
+    });
 }
 
 function drawMap({ filtered, open }, previous) {
@@ -209,13 +240,24 @@ function drawMap({ filtered, open }, previous) {
     frameMatching();
   }
   drawMarkers();
+  drawCaptions(open, placed.length, photos.length);
+}
 
-  const emptiness = open ? !isPlaced(open) && "This event has no place" : !placed.length && "No listed event has a place";
-  Object.assign(select("#map-empty"), { hidden: !emptiness, textContent: filtered.matching.length ? emptiness : "No events" });
-  select("#map-key").replaceChildren(
-    ...(photos.length ? [swatch(open.legend.colour), "its photos", element("i", { className: "rank" }, "1"), "where they gather"] : []),
-    ...(backdropLayer.dots.length ? [element("i", { className: "faint" }), "all geotags"] : []),
-  );
+/** The key, and the reason if there is nothing to see. */
+function drawCaptions(open, placedCount, photoCount) {
+  let reason = "";
+  if (!view.rows.length) reason = "No events";
+  else if (open && !isPlaced(open)) reason = "This event has no place";
+  else if (!placedCount) reason = "No listed event has a place";
+  Object.assign(select("#map-empty"), { hidden: !reason, textContent: reason });
+
+  const key = [];
+  if (photoCount) {
+    key.push(swatch(open.legend.colour), "its photos");
+    key.push(element("i", { className: "rank" }, "1"), "where they gather");
+  }
+  if (backdropLayer.dots.length) key.push(element("i", { className: "faint" }), "all geotags");
+  select("#map-key").replaceChildren(...key);
 }
 
 function startMap() {
@@ -228,7 +270,7 @@ function startMap() {
   L.control.scale({ imperial: false, position: "topright" }).addTo(map);
   select("#fit").onclick = frameMatching;
   map.on("moveend", drawMarkers);
-  map.whenReady(() => startBackground(map));
+  startBackground(map);
   new ResizeObserver(() => map.invalidateSize()).observe(map.getContainer());
   onChange(drawMap);
 }

@@ -81,7 +81,9 @@ function drawFilters({ state, filtered }, previous) {
 
 /** Each filter in words, with the keys of the state that hold it. */
 function filtersInForce(state) {
-  const types = legend.filter((entry) => state.types.includes(entry.key)).map((entry) => entry.name);
+  const types = legend
+    .filter((entry) => state.types.includes(entry.key))
+    .map((entry) => entry.name);
   return [
     [state.search.trim() && `${state.namesOnly ? "Name" : "Search"}: ${state.search}`, ["search"]],
     [types.join(", "), ["types"]],

@@ -8,7 +8,8 @@ const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s
 const percent = (share) => `${Math.round(100 * share)}%`;
 const sentence = (...parts) => parts.filter(Boolean).join(" · ");
 // Times are wall clocks, kept as if they were UTC so that no zone shifts them.
-const isoMinute = (seconds) => new Date(1000 * seconds).toISOString().slice(0, 16).replace("T", " ");
+const isoMinute = (seconds) =>
+  new Date(1000 * seconds).toISOString().slice(0, 16).replace("T", " ");
 const isoDay = (seconds) => isoMinute(seconds).slice(0, 10);
 const secondsOf = (day) => Date.parse(day) / 1000;
 
@@ -26,9 +27,16 @@ function legendEntries(types) {
   const counts = countBy(types, (type) => type);
   const named = [...counts.keys()].filter((type) => type !== null);
   named.sort((a, b) => counts.get(b) - counts.get(a) || (a < b ? -1 : 1));
-  const rest = { key: "…", name: plural(named.length - PALETTE.length, "other type"), colour: "#5b6578" };
+  const rest = {
+    key: "…",
+    name: plural(named.length - PALETTE.length, "other type"),
+    colour: "#5b6578",
+  };
   const entries = new Map(
-    named.map((name, rank) => [name, rank < PALETTE.length ? { key: name, name, colour: PALETTE[rank] } : rest]),
+    named.map((name, rank) => [
+      name,
+      rank < PALETTE.length ? { key: name, name, colour: PALETTE[rank] } : rest,
+    ]),
   );
   const untyped = { key: "", name: "untyped", colour: named.length ? GREY : PALETTE[0] };
   return counts.has(null) ? entries.set(null, untyped) : entries;
@@ -58,7 +66,8 @@ function unpacked(points) {
 }
 
 const geotags = unpacked(data.geotags);
-const pointsOf = (group, row) => positions(group, row).map((at) => ({ lat: group.lat[at], lon: group.lon[at] }));
+const pointsOf = (group, row) =>
+  positions(group, row).map((at) => ({ lat: group.lat[at], lon: group.lon[at] }));
 
 /** Largest first. `row` is the event's position in the columns of `data`. */
 const events = data.id.map((id, row) => ({

@@ -1,7 +1,18 @@
 // Finding typed words and phrases in the events' text.
 
 // Unicode does not split these into a letter and an accent.
-const PLAIN_LETTERS = { ø: "o", ł: "l", đ: "d", ħ: "h", ı: "i", ŧ: "t", ß: "ss", æ: "ae", œ: "oe", ς: "σ" };
+const PLAIN_LETTERS = {
+  ø: "o",
+  ł: "l",
+  đ: "d",
+  ħ: "h",
+  ı: "i",
+  ŧ: "t",
+  ß: "ss",
+  æ: "ae",
+  œ: "oe",
+  ς: "σ",
+};
 const UNDECOMPOSED = new RegExp(`[${Object.keys(PLAIN_LETTERS).join("")}]`, "g");
 const EVENTS_A_TURN = 500;
 const EXCERPT_MARGIN = 40; // characters
@@ -26,11 +37,20 @@ function searchTerms(search) {
 function allText(event) {
   const { row } = event;
   return [
-    event.name, data.place[row], event.type, isDated(event) && isoDay(event.time),
-    texts.words[row], texts.descriptions[row], data.tags[row],
+    event.name,
+    data.place[row],
+    event.type,
+    isDated(event) && isoDay(event.time),
+    texts.words[row],
+    texts.descriptions[row],
+    data.tags[row],
     [...data.reasons, ...data.others].map(([, values]) => values[row]),
-    event.id, positions(data.listed, row).map((at) => data.listed.photo_id[at]),
-  ].flat(2).filter(Boolean).join("\n");
+    event.id,
+    positions(data.listed, row).map((at) => data.listed.photo_id[at]),
+  ]
+    .flat(2)
+    .filter(Boolean)
+    .join("\n");
 }
 
 const foldedText = (event) => (event.foldedText ??= folded(allText(event)));
@@ -50,15 +70,26 @@ function hasTerms(event, terms, namesOnly) {
 /** Why an event was found: [before, match, after] for the first term that is not in `visible`. */
 function excerpt(event, terms, visible) {
   const term = terms.find((each) => !folded(visible).includes(each));
-  const line = term && allText(event).split("\n").find((each) => folded(each).includes(term));
+  const line =
+    term &&
+    allText(event)
+      .split("\n")
+      .find((each) => folded(each).includes(term));
   if (!line) return null;
   const foldedStart = folded(line).indexOf(term);
-  const [start, stop] = [unfoldedLength(line, foldedStart + 1) - 1, unfoldedLength(line, foldedStart + term.length)];
+  const [start, stop] = [
+    unfoldedLength(line, foldedStart + 1) - 1,
+    unfoldedLength(line, foldedStart + term.length),
+  ];
   const [before, after] = [line.slice(0, start), line.slice(stop)];
   return [
-    before.length > EXCERPT_MARGIN ? `…${before.slice(-EXCERPT_MARGIN).replace(/^\S* /, "")}` : before,
+    before.length > EXCERPT_MARGIN
+      ? `…${before.slice(-EXCERPT_MARGIN).replace(/^\S* /, "")}`
+      : before,
     line.slice(start, stop),
-    after.length > EXCERPT_MARGIN ? `${after.slice(0, EXCERPT_MARGIN).replace(/ \S*$/, "")}…` : after,
+    after.length > EXCERPT_MARGIN
+      ? `${after.slice(0, EXCERPT_MARGIN).replace(/ \S*$/, "")}…`
+      : after,
   ];
 }
 

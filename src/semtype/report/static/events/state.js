@@ -53,7 +53,9 @@ function drawState(state) {
 
 function encodeState(state) {
   const changed = Object.entries(state).filter(([key, value]) => value !== DEFAULTS[key]);
-  return new URLSearchParams(changed.flatMap(([key, value]) => [value].flat().map((each) => [key, each])));
+  return new URLSearchParams(
+    changed.flatMap(([key, value]) => [value].flat().map((each) => [key, each])),
+  );
 }
 
 function decodeState(text) {
@@ -70,7 +72,8 @@ function decodeState(text) {
   state.types = state.types.filter((key) => legend.some((entry) => entry.key === key));
   if (!SORT_KEYS.includes(state.sort)) state.sort = "";
   for (const end of ["from", "to"]) {
-    if (!/^\d{4}-\d\d-\d\d$/.test(state[end]) || Number.isNaN(secondsOf(state[end]))) state[end] = "";
+    if (!/^\d{4}-\d\d-\d\d$/.test(state[end]) || Number.isNaN(secondsOf(state[end])))
+      state[end] = "";
   }
   return state;
 }
@@ -78,9 +81,13 @@ function decodeState(text) {
 /** All that follows from a state. */
 function viewOf(state, previous) {
   const filters = JSON.stringify(Object.keys(NO_FILTERS).map((key) => state[key]));
-  const filtered = filters === previous?.filtered.filters ? previous.filtered : { filters, ...applyFilters(state) };
+  const filtered =
+    filters === previous?.filtered.filters
+      ? previous.filtered
+      : { filters, ...applyFilters(state) };
   const order = state.sort ? { sort: state.sort, descending: state.descending } : DEFAULT_ORDER;
-  const unchanged = filtered === previous?.filtered && JSON.stringify(order) === JSON.stringify(previous.order);
+  const unchanged =
+    filtered === previous?.filtered && JSON.stringify(order) === JSON.stringify(previous.order);
   const rows = unchanged ? previous.rows : sorted(filtered.matching, order);
   const position = state.open ? rows.findIndex((event) => event.id === state.open) : -1;
   const lastPage = Math.max(0, Math.ceil(rows.length / PAGE_ROWS) - 1);
@@ -92,10 +99,15 @@ function viewOf(state, previous) {
 function applyFilters(state) {
   const terms = searchTerms(state.search);
   const [south, west, north, east] = state.spot.split(",").map(Number);
-  const period = [state.from ? secondsOf(state.from) : -Infinity, state.to ? secondsOf(state.to) + DAY : Infinity];
+  const period = [
+    state.from ? secondsOf(state.from) : -Infinity,
+    state.to ? secondsOf(state.to) + DAY : Infinity,
+  ];
   const reaches = (event, key) => Math.round(100 * event[key]) >= state[key];
-  const atSpot = ({ lat, lon }) => lat !== null && lat >= south && lat <= north && lon >= west && lon <= east;
-  const inPeriod = ({ time }) => !(state.from || state.to) || (time !== null && time >= period[0] && time < period[1]);
+  const atSpot = ({ lat, lon }) =>
+    lat !== null && lat >= south && lat <= north && lon >= west && lon <= east;
+  const inPeriod = ({ time }) =>
+    !(state.from || state.to) || (time !== null && time >= period[0] && time < period[1]);
   const ofType = (event) => !state.types.length || state.types.includes(event.legend.key);
   const candidates = events.filter(
     (event) =>
@@ -106,13 +118,21 @@ function applyFilters(state) {
       hasTerms(event, terms, state.namesOnly),
   );
   const anyDate = candidates.filter(ofType);
-  return { terms, period, anyType: candidates.filter(inPeriod), anyDate, matching: anyDate.filter(inPeriod) };
+  return {
+    terms,
+    period,
+    anyType: candidates.filter(inPeriod),
+    anyDate,
+    matching: anyDate.filter(inPeriod),
+  };
 }
 
 /** Events without a value come last, whichever the direction. */
 function sorted(matching, { sort, descending }) {
   const isText = sort === "name" || sort === "type";
-  const compare = isText ? new Intl.Collator(undefined, { numeric: true }).compare : (a, b) => a - b;
+  const compare = isText
+    ? new Intl.Collator(undefined, { numeric: true }).compare
+    : (a, b) => a - b;
   const known = matching.filter((event) => event[sort] !== null);
   known.sort((a, b) => (descending ? -1 : 1) * compare(a[sort], b[sort]));
   return known.concat(matching.filter((event) => event[sort] === null));

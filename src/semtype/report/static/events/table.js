@@ -6,16 +6,44 @@ const varies = (key) => events.some((event) => event[key] !== events[0][key]);
 /** A column that would say nothing, such as photos that are always 1, leaves its room to the names. */
 const COLUMNS = [
   { key: "name", title: "Event", cell: nameCell, shown: true },
-  { key: "probability", title: "Prob.", about: "Probability that it is an event", descending: true,
-    cell: percentCell("probability"), shown: anyHas("probability") },
+  {
+    key: "probability",
+    title: "Prob.",
+    about: "Probability that it is an event",
+    descending: true,
+    cell: percentCell("probability"),
+    shown: anyHas("probability"),
+  },
   { key: "type", title: "Type", cell: typeCell, shown: anyHas("type") },
-  { key: "confidence", title: "Conf.", about: "Confidence in the type", descending: true,
-    cell: percentCell("confidence"), shown: anyHas("confidence") },
-  { key: "time", title: "Date", cell: (event) => isDated(event) && isoDay(event.time), shown: anyHas("time") },
-  { key: "locations", title: "Locations", about: "Places where its photos gather", descending: true,
-    cell: (event) => number(event.locations), shown: events.some((event) => event.locations > 1) },
-  { key: "photos", title: "Photos", descending: true, cell: (event) => number(event.photos),
-    shown: varies("photos") || events[0]?.photos > 1 },
+  {
+    key: "confidence",
+    title: "Conf.",
+    about: "Confidence in the type",
+    descending: true,
+    cell: percentCell("confidence"),
+    shown: anyHas("confidence"),
+  },
+  {
+    key: "time",
+    title: "Date",
+    cell: (event) => isDated(event) && isoDay(event.time),
+    shown: anyHas("time"),
+  },
+  {
+    key: "locations",
+    title: "Locations",
+    about: "Places where its photos gather",
+    descending: true,
+    cell: (event) => number(event.locations),
+    shown: events.some((event) => event.locations > 1),
+  },
+  {
+    key: "photos",
+    title: "Photos",
+    descending: true,
+    cell: (event) => number(event.photos),
+    shown: varies("photos") || events[0]?.photos > 1,
+  },
 ].filter(({ shown }) => shown);
 
 function typeCell(event) {
@@ -43,7 +71,10 @@ function startTable() {
   for (const column of COLUMNS) {
     const onclick = () => {
       const { sort, descending } = view.order;
-      update({ sort: column.key, descending: sort === column.key ? !descending : Boolean(column.descending) });
+      update({
+        sort: column.key,
+        descending: sort === column.key ? !descending : Boolean(column.descending),
+      });
     };
     const button = element("button", { onclick, title: column.about ?? "" }, column.title);
     column.header = element("th", { className: column.key, scope: "col" }, button);
@@ -62,7 +93,8 @@ function turnPage(step) {
   update({ page: view.page + step });
   select("#list").scrollIntoView({ block: "nearest" });
   // A button that has just been disabled would drop the keyboard's place.
-  if (select(step > 0 ? "#next" : "#previous").disabled) select(step > 0 ? "#previous" : "#next").focus({ preventScroll: true });
+  const [pressed, other] = step > 0 ? ["#next", "#previous"] : ["#previous", "#next"];
+  if (select(pressed).disabled) select(other).focus({ preventScroll: true });
 }
 
 function rowsOf(event, isOpen) {
@@ -72,29 +104,46 @@ function rowsOf(event, isOpen) {
     return node;
   });
   const onclick = () => update({ open: isOpen ? "" : event.id });
-  const row = element("tr", { id: `row-${event.row}`, className: isOpen ? "event open" : "event", onclick }, cells);
+  const row = element(
+    "tr",
+    { id: `row-${event.row}`, className: isOpen ? "event open" : "event", onclick },
+    cells,
+  );
   row.querySelector("button").setAttribute("aria-expanded", isOpen);
-  return isOpen ? [row, element("tr", {}, element("td", { colSpan: cells.length }, detail(event)))] : [row];
+  return isOpen
+    ? [row, element("tr", {}, element("td", { colSpan: cells.length }, detail(event)))]
+    : [row];
 }
 
 function drawTable({ state, filtered, order, rows, page, open }, previous) {
   const start = page * PAGE_ROWS;
   const stop = Math.min(start + PAGE_ROWS, rows.length);
-  select("#list tbody").replaceChildren(...rows.slice(start, stop).flatMap((event) => rowsOf(event, event === open)));
+  select("#list tbody").replaceChildren(
+    ...rows.slice(start, stop).flatMap((event) => rowsOf(event, event === open)),
+  );
   for (const { key, header } of COLUMNS) {
-    header.setAttribute("aria-sort", key !== order.sort ? "none" : order.descending ? "descending" : "ascending");
+    header.setAttribute(
+      "aria-sort",
+      key !== order.sort ? "none" : order.descending ? "descending" : "ascending",
+    );
   }
   const range = `${number(start + 1)}–${number(stop)} of ${plural(rows.length, "event")}`;
   select("#count").textContent = rows.length ? range : "No events";
-  for (const [button, disabled] of [["#previous", start === 0], ["#next", stop === rows.length]]) {
+  for (const [button, disabled] of [
+    ["#previous", start === 0],
+    ["#next", stop === rows.length],
+  ]) {
     Object.assign(select(button), { disabled, hidden: rows.length <= PAGE_ROWS });
   }
   const searchIsPartial = filtered.terms.length && !state.namesOnly && data.text.incomplete;
   select("#list-note").textContent = [
     filtered.period[0] >= filtered.period[1] && "The period ends before it begins.",
     !rows.length && events.length && "No event passes these filters.",
-    searchIsPartial && `Only part of the text of ${plural(data.text.incomplete, "event")} fitted into this file.`,
-  ].filter(Boolean).join(" ");
+    searchIsPartial &&
+      `Only part of the text of ${plural(data.text.incomplete, "event")} fitted into this file.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 
   document.body.classList.toggle("has-open-event", Boolean(open));
   const sameRows = rows === previous?.rows && page === previous.page;
