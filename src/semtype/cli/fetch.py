@@ -193,10 +193,6 @@ def query(
     venue: Annotated[
         str | None, typer.Option(metavar="NAME", help="The venue of entries that name none.")
     ] = None,
-    timezone: Annotated[
-        str | None,
-        typer.Option(metavar="ZONE", help="The venues' zone, to which a calendar is converted."),
-    ] = None,
     league: Annotated[
         list[str] | None, _several("CODE", "An openfootball file, as es.1. Default: by country.")
     ] = None,
@@ -230,7 +226,7 @@ def query(
         topic=topic,
         city=city,
         venue=venue,
-        timezone=timezone,
+        timezone=reading.timezone,
         leagues=league or (),
         min_seats=min_seats,
         languages=language or (),

@@ -38,7 +38,7 @@ def _read_options(
     date_order: Annotated[
         Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="How to read 01/05/09.")
     ] = None,
-    time_zone: Annotated[
+    timezone: Annotated[
         str | None,
         typer.Option(
             metavar="ZONE", help="Turn Unix and UTC times into this wall clock, as in Europe/Paris."
@@ -71,7 +71,7 @@ def _read_options(
         dict(_column_entry(entry, given) for entry in column or []),
         list_separator=list_separator,
         date_order=date_order,
-        timezone=time_zone,
+        timezone=timezone,
         encoding=encoding,
         sheet=sheet,
         merge_types=merge_types,

@@ -14,10 +14,11 @@ import pyarrow as pa
 from semtype.core.arrays import unchunked
 from semtype.core.errors import InputError
 from semtype.core.query import ScheduledEvent, Venue
-from semtype.formats.cells import Findings, to_number
-from semtype.formats.columns import plain
 from semtype.formats.options import ReadOptions
 from semtype.formats.plain import parse_times, read_text_table
+from semtype.formats.values.cells import Findings
+from semtype.formats.values.columns import plain
+from semtype.formats.values.coordinates import to_number
 from semtype.sources.calendars import read_calendar
 from semtype.sources.draft import Draft
 from semtype.sources.names import distinct, is_among

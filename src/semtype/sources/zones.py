@@ -1,6 +1,7 @@
 """Time zones. Photos carry the wall clock, so a schedule has to be put on its venue's."""
 
 import datetime as dt
+from contextlib import suppress
 from zoneinfo import ZoneInfo
 
 from icalendar.timezone import tzp
@@ -18,7 +19,9 @@ def zone_at(point: Point) -> ZoneInfo:
 
 
 def zone_named(name: str) -> dt.tzinfo:
-    """A zone by its IANA name, or by the name that Windows gives it."""
+    """A zone by its IANA name, its name on Windows, or an offset such as +05:30."""
+    with suppress(ValueError):
+        return dt.timezone(dt.datetime.strptime(name, "%z").utcoffset() or dt.timedelta())
     try:
         zone = tzp.timezone(name)
     except (ValueError, OSError):
