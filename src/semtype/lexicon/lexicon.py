@@ -39,6 +39,10 @@ class Lexicon:
         """What each tag, word or title says. Pass each distinct string once."""
         return self.matcher.match(strings)
 
+    def with_types(self, names: Sequence[str]) -> "Lexicon":
+        """The lexicon with further types, known by their names."""
+        return _lexicon_of(replace(self.definitions, names=(*self.types, *names)))
+
     def adapted_to(self, strings: pa.Array) -> "Lexicon":
         """The lexicon for the languages of these strings: Messe is a fair, but a mass in French.
 

@@ -1,0 +1,83 @@
+"""The blend of a self-trained model: a softmax over the members' weighted evidence.
+
+A blend fitted to pseudo-labels would learn only that the seeds are always right. So the weights
+are known beforehand, and real labels alone may move them.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import logsumexp, softmax
+
+from semtype.classify.base_learner import BaseLearner
+from semtype.classify.blends import SharedBlend
+from semtype.classify.settings import ENCODER
+from semtype.core.arrays import Array
+
+# docs/few-labels.md says where these come from.
+SEED_WEIGHTS = {"type-words": 1.15, "embedded-types": 3.0}
+_SEEDS_ALONE = 2.0  # with no learner beside them, they count for more
+_LEARNER_SHARE = 0.27  # of a learner's weight in an ordinary blend
+_SHARES_WEIGHT = 0.5  # on the logarithm of each type's share of the examples
+_PRECISION = 8.0  # of the prior on the weights' logarithms
+_CLEAR_LEAD, _FULL_AGREEMENT = 1.5, 0.7
+
+
+def usual_weights(bases: Sequence[BaseLearner], evidence: Sequence[Array]) -> Array:
+    """A weight for each member, and a last one for the types' shares."""
+    names = [base.view.name for base in bases]
+    weights = np.array(
+        [SEED_WEIGHTS.get(base.view.name, _LEARNER_SHARE * base.prior_weight) for base in bases]
+    )
+    if set(names) <= set(SEED_WEIGHTS):
+        weights *= _SEEDS_ALONE
+    if set(names) >= set(SEED_WEIGHTS):
+        trust = _trust(*(evidence[names.index(name)] for name in SEED_WEIGHTS))
+        weights[[base.group == ENCODER for base in bases]] *= trust
+    return np.append(weights, _SHARES_WEIGHT)
+
+
+def _trust(by_words: Array, by_encoder: Array) -> float:
+    """From 0 to 1: how far above chance the encoder agrees where the words leave no doubt."""
+    second, first = np.sort(by_words, axis=1)[:, -2:].T
+    clear = first - second > _CLEAR_LEAD
+    agreed = (by_words.argmax(axis=1) == by_encoder.argmax(axis=1))[clear]
+    chance = 1 / by_words.shape[1]
+    above_chance = ((agreed - chance).sum() / (1 - chance) + 2) / (len(agreed) + 2)
+    return float(np.clip(above_chance / _FULL_AGREEMENT, 0, 1) ** 2)
+
+
+def probabilities(weights: Array, inputs: Array) -> Array:
+    """`inputs` is (weights x events x types)."""
+    return softmax(np.einsum("w,wet->et", weights, inputs), axis=1)
+
+
+def log_losses(weights: Array, inputs: Array, labels: Array) -> Array:
+    """For each event, minus the logarithm of the chance that the type is among its labels."""
+    logits = np.einsum("w,wet->et", weights, inputs)
+    return logsumexp(logits, axis=1) - logsumexp(logits, axis=1, b=labels)
+
+
+def fit_weights(usual: Array, inputs: Array, labels: Array) -> Array:
+    """The likeliest weights, given labelled events and a log-normal prior about `usual`."""
+
+    def loss(change: Array) -> tuple[float, Array]:
+        weights = usual * np.exp(change)
+        logits = np.einsum("w,wet->et", weights, inputs)
+        excess = softmax(logits, axis=1) - softmax(np.where(labels, logits, -np.inf), axis=1)
+        slopes = weights * np.einsum("wet,et->w", inputs, excess) + _PRECISION * change
+        return log_losses(weights, inputs, labels).sum() + _PRECISION / 2 * change @ change, slopes
+
+    if not len(labels):
+        return usual
+    bounds = [(-4, 2)] * len(usual)
+    return usual * np.exp(minimize(loss, np.zeros(len(usual)), jac=True, bounds=bounds).x)
+
+
+def as_blend(weights: Array, log_shares: Array) -> SharedBlend:
+    """A sum less the logarithm of its rivals' exponentials is the softmax's log-odds."""
+    by_input = np.zeros((len(weights) - 1, 3))
+    by_input[:, 0] = weights[:-1]
+    calibration = np.array([1.0, 0, -1, 0])
+    return SharedBlend(by_input, weights[-1] * log_shares, calibration, largest_sum=25)
