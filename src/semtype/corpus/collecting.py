@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.core.arrays import Array, frozen, list_parts, text_array, text_buffers
+from semtype.core.arrays import TEXT, Array, frozen, list_parts, text_array, text_buffers
 from semtype.core.errors import InputError
 from semtype.core.intrinsics import element, put
 from semtype.core.jit import kernel
@@ -18,18 +18,30 @@ from semtype.core.threads import ordered_map
 from semtype.corpus.corpus import Corpus
 from semtype.corpus.duplicates import count_copies
 from semtype.corpus.layout import UNKNOWN_TIME, seconds_of, user_hashes
+from semtype.formats.options import ReadOptions
 from semtype.formats.photos import PhotoStream
+from semtype.formats.values.lists import split_lists
 from semtype.geo.sphere import unit_vectors
 from semtype.geo.tree import MAX_POINTS, fixed_point
 from semtype.text.normal import folded
 from semtype.text.vocabulary import Interner, hashes, mix
 
-COLUMNS = ("photo_id", "user", "taken", "lat", "lon", "accuracy", "tags")
-REQUIRED = ("lat", "lon", "tags")
 _STORED_ROWS_A_BATCH = 1 << 18
 _BETWEEN_TAGS = pa.scalar(b"\xff", pa.large_binary())  # never in UTF-8
 
 Batch = dict[str, Array]
+
+
+def open_stream(source: Any, options: ReadOptions | None) -> PhotoStream:
+    """The photos as `collect` wants them. Only filters need times, so a bad one stops nothing."""
+    return PhotoStream(
+        source,
+        columns=("photo_id", "user", "taken", "accuracy"),
+        required=("lat", "lon", "tags"),
+        lenient=("taken",),
+        split_tags=False,
+        options=options,
+    )
 
 
 def collect(
@@ -97,21 +109,27 @@ def _batch_of_photos(
     with np.errstate(invalid="ignore"):  # rows with no place are dropped below
         points = fixed_point(unit_vectors(lat, lon))
     ids, tags = photos.column("photo_id"), photos.column("tags")
+    separator = photos.tag_separator
     keys, users = _keys(ids, points), user_hashes(photos.column("user"))
     taken, copies = seconds_of(photos.column("taken")), good.astype(np.int32)
     if not keep_duplicates and users.any():
         # Most rows repeat a neighbour to the letter, and need never be split or held.
-        text = pc.binary_join(tags.cast(pa.large_list(pa.large_binary())), _BETWEEN_TAGS)
-        count_copies(*text_buffers(text.view(pa.large_string())), users, keys, taken, copies)
+        text = tags if separator else _as_text(tags)
+        count_copies(*text_buffers(text), users, keys, taken, copies)
 
     rows = np.flatnonzero(copies)
     batch = {"points": points, "keys": keys, "users": users, "taken": taken, "copies": copies}
     if len(rows) < len(copies):
         batch = {name: values.take(rows, axis=0) for name, values in batch.items()}
         ids, tags = ids.take(rows), tags.take(rows)
-    tag_offsets, tags = list_parts(tags)
+    tag_offsets, tags = list_parts(split_lists(tags, separator) if separator else tags)
     batch |= {"tag_offsets": tag_offsets[1:].copy(), "tags": interner.add_shared(tags)}
     return batch | _id_columns(ids), counts
+
+
+def _as_text(lists: pa.Array) -> pa.Array:
+    joined = pc.binary_join(lists.cast(pa.large_list(pa.large_binary())), _BETWEEN_TAGS)
+    return joined.view(TEXT)
 
 
 def _batch_of_corpus(part: tuple[Corpus, int, int]) -> Batch:

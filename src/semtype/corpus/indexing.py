@@ -12,12 +12,11 @@ from semtype.core.hdf5 import is_hdf5, write_arrays
 from semtype.core.outputs import PathLike, check_hdf5_output, check_outputs
 from semtype.core.tables import Reading
 from semtype.corpus.cleaning import clean
-from semtype.corpus.collecting import COLUMNS, REQUIRED
+from semtype.corpus.collecting import open_stream
 from semtype.corpus.corpus import Corpus
 from semtype.corpus.layout import FORMAT_VERSION, KIND, UNKNOWN_TIME
 from semtype.corpus.ordering import rows_in_order, values_in_order
 from semtype.formats.options import ReadOptions
-from semtype.formats.photos import PhotoStream
 from semtype.geo.build import build_tree, node_spans
 
 
@@ -37,7 +36,7 @@ def index_photos(
     others = [entry for entry in entries if not _is_stored(entry)] if corpora else source
     stream = None
     if not corpora or others:
-        stream = PhotoStream(others, columns=COLUMNS, required=REQUIRED, options=options)
+        stream = open_stream(others, options)
     photos, cleaning = clean(stream, corpora, min_accuracy, keep_duplicates)
     readings = [Reading(str(corpus.path), "a corpus", len(corpus)) for corpus in corpora]
     readings += () if stream is None else stream.readings

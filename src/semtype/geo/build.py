@@ -30,7 +30,8 @@ def build_tree(points: Array, keys: Array, rows: Array | None = None) -> tuple[T
     cells = 1 + np.flatnonzero(top[1:, STOP] >= 0)
 
     def grow(cell: int, _: int) -> Array:
-        nodes = _split(points, *top[cells[cell], START:].tolist(), LEAF_SIZE)
+        start, stop = top[cells[cell], START:].tolist()
+        nodes = _split(points, start, stop, LEAF_SIZE)
         _fit_leaves(points, nodes)
         _join_boxes(nodes)
         return nodes

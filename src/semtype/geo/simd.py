@@ -5,6 +5,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.types.containers import UniTuple
 from numba.extending import intrinsic
 
 from semtype.core.intrinsics import address
@@ -58,7 +59,7 @@ def squares_to_boxes(typing_context: Any, nodes: Any, at: Any, x: Any, y: Any, z
         each = [builder.extract_element(sums, _INT32(lane)) for lane in range(2)]
         return context.make_tuple(builder, signature.return_type, each)
 
-    return types.UniTuple(types.float64, 2)(nodes, at, *[types.int32] * 3), generate
+    return UniTuple(types.float64, 2)(nodes, at, *[types.int32] * 3), generate
 
 
 @intrinsic

@@ -1,5 +1,6 @@
 """From files of events to a file of features."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,10 +72,13 @@ def extract_features(
     limits = Limits(radius_km, before, after, past_only, exclude_own_users)
     if view != "nearest-documents" and limits != Limits():
         raise InputError("A radius, and filters by time or user, apply only to nearest-documents.")
-    columns = own_photos.COLUMNS if view == "nearest-documents" else _COLUMNS_OF_VIEW[view]
+    columns: Collection[str] = _COLUMNS_OF_VIEW[view]
+    optional = []  # read only to recognise the events' own photos
+    if view == "nearest-documents":
+        columns, optional = own_photos.COLUMNS, ["tags"] if past_only else ["tags", "taken"]
 
     def read(source: Any) -> Events:
-        found = read_events(source, photos, columns=columns, options=options)
+        found = read_events(source, photos, columns=columns, lenient=optional, options=options)
         require_photo_columns(found, _COLUMNS_OF_VIEW[view], view)
         if past_only:
             require_photo_columns(found, ["taken"], "--past-only")
