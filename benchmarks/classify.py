@@ -1,4 +1,4 @@
-"""Text features, training and prediction on synthetic paper-shaped events, beside scikit-learn."""
+"""Text features, training, tuning and prediction on synthetic paper-shaped events."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -9,20 +9,28 @@ from scipy import sparse
 from scipy.spatial import cKDTree
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from benchmarks.harness import Row, measure, require
+from benchmarks.harness import Row, measure, measure_process, require, semtype_command
 from benchmarks.peers.paper_stack import WORD, Described, PaperStack
+from benchmarks.serial_share import serial_share_row
 from benchmarks.workload import Workload
-from semtype.classify.settings import PRESETS
+from semtype.classify.assess.folds import Split, evaluation_splits
+from semtype.classify.assess.tuning import tune
+from semtype.classify.presets import base_learners
+from semtype.classify.settings import NEAREST_EVENTS, PRESETS, WORDS, Settings
 from semtype.classify.stack import train
+from semtype.classify.training.taxonomy import training_events
+from semtype.classify.training.training_set import TrainingSet
 from semtype.core.arrays import TEXT
 from semtype.core.tables import Events
-from semtype.core.threads import thread_count
+from semtype.core.threads import ordered_map, thread_count
+from semtype.corpus.corpus import Corpus
 from semtype.features.labels import label_matrix
 from semtype.features.locations import locate
 from semtype.features.weighted_text import WeightedText
 from semtype.geo.sphere import unit_vectors
 from semtype.measures.types import top_is_right
 from semtype.synthetic.events import make_events
+from semtype.synthetic.files import write_events, write_rows
 from semtype.text.vocabulary import lookup
 
 
@@ -86,7 +94,7 @@ def training_rows(workload: Workload) -> Iterator[Row]:
     usual, fitted = measure("scikit-learn", lambda: peer(tuned=False).fit(described))
     tuned, _ = measure("scikit-learn, tuned", lambda: peer(tuned=True).fit(described))
     theirs = truth[np.arange(len(truth)), fitted.predict(held)].mean()
-    for preset, target in (("paper", 2), ("default", 1)):
+    for preset, target in (("paper", 4), ("default", 1)):
         train(known[:100], PRESETS[preset], workload.corpus)  # may compile
         ours, model = measure("semtype", partial(train, known, PRESETS[preset], workload.corpus))
         accuracy = top_is_right(truth, model.predict(unknown).confidences).mean()
@@ -95,6 +103,51 @@ def training_rows(workload: Workload) -> Iterator[Row]:
         agreement = f"accuracy {accuracy:.1%}, and scikit-learn's {theirs:.1%}"
         work = f"train, {preset} preset, {len(known):,} events"
         yield Row(work, ours, [tuned], [usual], target, agreement)
+
+
+def tuning_rows(workload: Workload) -> Iterator[Row]:
+    """`semtype tune --preset paper` as a number of `semtype train`, and their serial shares."""
+    known, _ = _split(workload.events)
+    events, photos = workload.folder / "events.tsv", workload.folder / "photos.tsv"
+    write_events(events, known)
+    write_rows(photos, known.photos.table.take(known.photo_rows))
+    inputs = events, "--photos", photos, "--corpus", workload.corpus_path, "--preset", "paper"
+    training = "train", *inputs, "-o", workload.folder / "model.h5"
+    tuning = "tune", *inputs, "-o", workload.folder / "settings.toml"
+
+    agreement = _shortening_agreement(known, workload.corpus)  # which also compiles
+    once = measure_process("semtype train", semtype_command(*training))
+    ours = measure_process("semtype", semtype_command(*tuning), budget_s=20)
+    fitting, _ = measure("semtype", partial(train, known, PRESETS["paper"], workload.corpus))
+    details: dict[str, float | str] = {
+        "`semtype train`, s": once.seconds,
+        "as long as this many `semtype train`": ours.seconds / once.seconds,
+        "or this many trainings without start-up and files": ours.seconds / fitting.seconds,
+    }
+    size = f"paper preset, {len(known):,} events"
+    yield Row(f"`semtype tune`, {size}", ours, agreement=agreement, details=details)
+    yield serial_share_row(f"`semtype train`, {size}", training)
+    yield serial_share_row(f"`semtype tune`, {size}", tuning)
+
+
+def _shortening_agreement(events: Events, corpus: Corpus) -> str:
+    """A point of tune's curve of equation 7, against plain fits to the view's whole rows."""
+    settings = Settings.of("paper", documents_sigma_km=0.047, without=[WORDS, NEAREST_EVENTS])
+    grid = {"documents_k": [], "documents_sigma_km": [0.047], "method": "meanshift-all"}
+    (curve,) = tune(events, corpus=corpus, settings=settings, grid=grid).curves
+    events, _ = training_events(events, settings)
+    training, (base,) = TrainingSet.of(events, settings), base_learners(settings, corpus)
+    matrix = base.rows(events, fit=True)
+
+    def right(split: Split) -> int:
+        scores = training.out_of_fold(base, matrix, split)
+        prior = training.targets[split.known].mean(axis=0)
+        answers = np.where(scores.terms[:, None] > 0, scores.evidence + scores.intercept, prior)
+        return int(top_is_right(training.labels[split.held], answers).sum())
+
+    whole = sum(ordered_map(right, evaluation_splits(events, settings))) / len(events)
+    require(abs(curve.accuracies[0] - whole) < 0.005, "shortened rows moved an accuracy")
+    return f"equation 7 scores {curve.accuracies[0]:.2%}, and {whole:.2%} on whole rows"
 
 
 def prediction_rows(workload: Workload) -> Iterator[Row]:
@@ -108,4 +161,4 @@ def prediction_rows(workload: Workload) -> Iterator[Row]:
         yield Row(f"predict{' --explain' * explain}, {work}", ours, details=details)
 
 
-ROWS = {"text": text_rows, "train": training_rows, "predict": prediction_rows}
+ROWS = {"text": text_rows, "train": training_rows, "tune": tuning_rows, "predict": prediction_rows}

@@ -1,6 +1,6 @@
 """The rows of the two location views at many points of a grid, with each search made once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -9,6 +9,7 @@ from scipy.sparse import csr_array, vstack
 
 from semtype.classify.assess.folds import Split
 from semtype.classify.presets import document_search
+from semtype.classify.settings import NEAREST_EVENTS
 from semtype.classify.training.training_set import TrainingSet
 from semtype.core.arrays import Array, offsets_of, row_of_each
 from semtype.core.tables import Events
@@ -27,7 +28,7 @@ from semtype.linear.shortening import shortened
 # At one value of k or sigma: for each location method, each fold's matrix with a row an event.
 PointRows = dict[str, list[csr_array]]
 
-LOST_SHARE, LEAST_TAGS = 0.01, 256
+_LOST_SHARE, _LEAST_TAGS = 0.01, 256
 _EVENTS_A_SEARCH = 256
 _SAME_DEGREES = 1e-9  # a tenth of a millimetre
 
@@ -50,6 +51,22 @@ class Neighbourhoods:
         apart = np.maximum(np.abs(ours.lat - theirs.lat), np.abs(ours.lon - theirs.lon))
         moved[rows[row_of_each(ours.offsets)[apart > _SAME_DEGREES]]] = True
         return moved
+
+    def batches(
+        self, view: str, parameter: str, values: Sequence[float], methods: Sequence[str]
+    ) -> Iterator[dict[float, PointRows]]:
+        """A view's rows by value, for as many values at a time as memory allows.
+
+        In a dense corpus a Gaussian finds tens of thousands of tags an event. The paper's rows have
+        nearly all their length in a few hundred, so they are shortened. TF-IDF needs them whole.
+        """
+        if view == NEAREST_EVENTS:
+            yield dict(zip(values, self.event_rows(parameter, values, methods), strict=True))
+            return
+        gaussian, paper = parameter == "sigma_km", self.training.settings.preset == "paper"
+        for batch in [[value] for value in values] if gaussian and not paper else [values]:
+            rows = self.document_rows(parameter, batch, methods, shorten=gaussian and paper)
+            yield dict(zip(batch, rows, strict=True))
 
     def event_rows(
         self, parameter: str, values: Sequence[float], methods: Sequence[str]
@@ -121,7 +138,9 @@ class Neighbourhoods:
             method, rows = jobs[number]
             view = replace(search, method=method)
             found = view.matrices_for(events[rows], **{parameter: values})  # type: ignore[arg-type]
-            return [shortened(each, LOST_SHARE, LEAST_TAGS) for each in found] if shorten else found
+            return (
+                [shortened(each, _LOST_SHARE, _LEAST_TAGS) for each in found] if shorten else found
+            )
 
         pieces = map_ranges(find, len(jobs), 1, "Searching the corpus")
 

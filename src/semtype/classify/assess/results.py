@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from semtype.classify.assess.tables import SignTest, Table, percent, sign_test_table
-from semtype.classify.assess.tuning_results import Tuning as Tuning
 from semtype.classify.settings import NEAREST_DOCUMENTS, NEAREST_EVENTS, WORDS
 from semtype.core.errors import InputError
 

@@ -9,26 +9,20 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from semtype.classify.assess.neighbourhoods import (
-    LEAST_TAGS,
-    LOST_SHARE,
     Neighbourhoods,
     PointRows,
 )
 from semtype.classify.base_learner import BaseLearner, Scores, has_evidence
 from semtype.classify.blends import OutOfFold, PerTypeBlend
-from semtype.classify.settings import METHODS, NEAREST_DOCUMENTS, NEAREST_EVENTS
+from semtype.classify.settings import METHODS
 from semtype.classify.stack import pooled
 from semtype.core.arrays import Array
 from semtype.core.threads import map_ranges
-from semtype.linear.shortening import shortened
 from semtype.linear.solution import WarmStart
 from semtype.measures.types import top_is_right
 
 Case = TypeVar("Case")
 Result = TypeVar("Result")
-
-# These see rows only through their products with each other, so they can do with shortened ones.
-_PRODUCT_LEARNERS = ("svm", "hinge-svm", "logistic")
 
 
 class Point(NamedTuple):
@@ -49,50 +43,41 @@ class Trials:
 
     def points(
         self, base: BaseLearner, parameter: str, values: Sequence[float], methods: Sequence[str]
-    ) -> dict[Point, Array]:
-        """The base learner's result at each value, by each method."""
+    ) -> tuple[dict[Point, Array], dict[Point, list[csr_array]]]:
+        """The base learner's result at each value by each method, and the best points' rows."""
         # Each method starts from the solution of the last, which is the most like it.
         ordered = [method for method in reversed(METHODS) if method in methods]
         twins = {m: next(o for o in ordered if not self._near.moved(m, o).any()) for m in ordered}
         distinct = list(dict.fromkeys(twins.values()))
-        shorten = self._may_shorten(base, parameter)
-        # Whole Gaussian rows of a dense corpus are large, so only one value's are held at a time.
-        large = base.group == NEAREST_DOCUMENTS and parameter == "sigma_km" and not shorten
 
         def chain(rows: PointRows, fold: int) -> list[Array]:
             warm = WarmStart() if self._paper else None  # else the rows of a fit differ by method
             return [self._right(self._scores(base, rows[m][fold], fold, warm), fold) for m in rows]
 
-        results = {}
-        for batch in [[value] for value in values] if large else [values]:
-            found = self._rows(base.group, parameter, batch, distinct, shorten)
-            # The widest neighbourhoods go first, so that no thread is left with one at the end.
-            by_value = self._by_fold(chain, found[::-1], f"Tuning {base.group}: {parameter}")
-            for value, by_fold in zip(batch, by_value[::-1], strict=True):
+        results, rows_at = {}, {}
+        # The widest neighbourhoods go first, so that no thread is left with one at the end.
+        for batch in self._near.batches(base.group, parameter, values[::-1], distinct):
+            found = self._by_fold(chain, [*batch.values()], f"Tuning {base.group}: {parameter}")
+            for (value, rows), by_fold in zip(batch.items(), found, strict=True):
                 for method, twin in twins.items():
-                    pieces = [each[distinct.index(twin)] for each in by_fold]
-                    results[Point(method, parameter, value)] = self._pooled(pieces)
-        return results
-
-    def rows_at(self, view: str, point: Point) -> list[csr_array]:
-        """A location view's whole rows in each fold."""
-        (rows,) = self._rows(view, point.parameter, [point.value], [point.method], shorten=False)
-        return rows[point.method]
+                    point = Point(method, parameter, value)
+                    results[point] = self._pooled([each[distinct.index(twin)] for each in by_fold])
+                    rows_at[point] = rows[twin]
+            most = max(right.sum() for right in results.values())
+            rows_at = {
+                point: rows for point, rows in rows_at.items() if results[point].sum() == most
+            }
+        return results, rows_at
 
     def learners(
-        self, base: BaseLearner, parameter: str | None, rows: list[csr_array], names: Sequence[str]
+        self, base: BaseLearner, rows: list[csr_array], names: Sequence[str]
     ) -> dict[str, list[Scores]]:
-        """Each learner's scores for each fold's held events."""
-        cases = [replace(base, learner=name) for name in names]
-        short = rows
-        if any(self._may_shorten(case, parameter) for case in cases):
-            short = [shortened(rows[0], LOST_SHARE, LEAST_TAGS)] * len(rows)
+        """Each learner's scores for each fold's held events, from each fold's rows."""
 
-        def fit(case: BaseLearner, fold: int) -> Scores:
-            matrices = short if self._may_shorten(case, parameter) else rows
-            return self._scores(case, matrices[fold], fold)
+        def fit(name: str, fold: int) -> Scores:
+            return self._scores(replace(base, learner=name), rows[fold], fold)
 
-        found = self._by_fold(fit, cases, f"Trying learners on {base.group}")
+        found = self._by_fold(fit, names, f"Trying learners on {base.group}")
         return dict(zip(names, found, strict=True))
 
     def result(self, scores: list[Scores]) -> Array:
@@ -115,17 +100,6 @@ class Trials:
 
         found = self._by_fold(fit, names, "Trying learners on the meta level")
         return dict(zip(names, map(self._pooled, found), strict=True))
-
-    def _may_shorten(self, base: BaseLearner, parameter: str | None) -> bool:
-        gaussian_tags = base.group == NEAREST_DOCUMENTS and parameter == "sigma_km"
-        return self._paper and gaussian_tags and base.learner in _PRODUCT_LEARNERS
-
-    def _rows(
-        self, view: str, parameter: str, values: Sequence[float], methods: list[str], shorten: bool
-    ) -> list[PointRows]:
-        if view == NEAREST_EVENTS:
-            return self._near.event_rows(parameter, values, methods)
-        return self._near.document_rows(parameter, values, methods, shorten)
 
     def _by_fold(
         self, run: Callable[[Case, int], Result], cases: Sequence[Case], description: str

@@ -83,7 +83,7 @@ class _Tuner:
         if base.group == WORDS:
             rows = [matrix] * self.settings.folds
             return self._compare_learners(base, None, rows, {}, choose=True)
-        start, results = self._start(base.group), self._try_points(base)
+        start, (results, rows_at) = self._start(base.group), self._try_points(base)
 
         def merit(point: Point) -> tuple[Any, ...]:
             simpler = point.parameter == "k", -point.value
@@ -98,7 +98,7 @@ class _Tuner:
         for parameter in _PARAMETERS:
             if points := [point for point in results if point.parameter == parameter]:
                 top = max(points, key=merit)
-                rows, known = self.trials.rows_at(base.group, top), {base.learner: results[top]}
+                rows, known = rows_at[top], {base.learner: results[top]}
                 found = self._compare_learners(base, parameter, rows, known, top == winner)
                 if top == winner:
                     chosen = found
@@ -121,16 +121,20 @@ class _Tuner:
         changes = {f"{PREFIXES[view]}_{name}": value for name, value in values.items()}
         self.settings = Settings.of(self.settings, **changes)
 
-    def _try_points(self, base: BaseLearner) -> dict[Point, Array]:
+    def _try_points(
+        self, base: BaseLearner
+    ) -> tuple[dict[Point, Array], dict[Point, list[csr_array]]]:
         lists = {name: getattr(self.grid, f"{PREFIXES[base.group]}_{name}") for name in _PARAMETERS}
         if not any(lists.values()):
             start = self._start(base.group)
             lists[start.parameter] = [start.value]
-        results: dict[Point, Array] = {}
+        results, rows_at = {}, {}
         for parameter, values in lists.items():
             if values:
-                results |= self.trials.points(base, parameter, values, self.grid.method)
-        return results
+                right, best_rows = self.trials.points(base, parameter, values, self.grid.method)
+                results |= right
+                rows_at |= best_rows
+        return results, rows_at
 
     def _keep_curves(self, view: str, results: dict[Point, Array], winner: Point) -> None:
         for parameter in _PARAMETERS:
@@ -164,7 +168,7 @@ class _Tuner:
         choose: bool,
     ) -> tuple[BaseLearner, list[Scores]]:
         """A result that is `known` from a curve stands, so that the tables agree."""
-        scores = self.trials.learners(base, parameter, rows, self.grid.learner)
+        scores = self.trials.learners(base, rows, self.grid.learner)
         results = {name: known.get(name, self.trials.result(each)) for name, each in scores.items()}
         best = self._rank(base.group, parameter, results, base.learner, choose)
         if choose:
