@@ -50,6 +50,41 @@ def test_tuned_settings_reach_the_model_and_flags_override_them(cli):
     assert expected.seed == 4
 
 
+def test_a_reviewed_file_corrects_earlier_labels(cli, tmp_path):
+    cli("train", "train.csv", "-o", "model.h5")
+    rows = list(csv.DictReader(io.StringIO(cli("predict", "model.h5", "test.csv").stdout)))
+    semtype.write_table(
+        pa.Table.from_pylist([row | {"type": "circus"} for row in rows]), "seen.csv"
+    )
+    retrain = "train", "train.csv", "test.csv", "seen.csv", "-o", "model.h5"
+    assert "--column types=type" in cli(*retrain, status=1).stderr
+    assert "--replace-types" in cli(*retrain, "--column", "types=type", status=1).stderr
+    assert "circus (30)" in cli(*retrain, "--column", "types=type", "--replace-types").stderr
+    table = semtype.load_model("model.h5").predict("test.csv").table
+    assert set(table["type"].to_pylist()) == {"circus"}
+
+
+def test_named_types_are_learnt_without_labels(cli, tmp_path):
+    (tmp_path / "bare.csv").write_text("title\nJazz concert\nFootball match\nRock band\nMarathon\n")
+    assert "--types" in cli("train", "bare.csv", "-o", "model.h5", status=1).stderr
+    cli("train", "bare.csv", "--types", "Music,Sports", "-o", "model.h5")
+    classifier = semtype.EventTypeClassifier(types=["Music", "Sports"]).fit("bare.csv")
+    table = semtype.load_model("model.h5").predict("bare.csv").table
+    assert table["type"].to_pylist() == ["Music", "Sports"] * 2
+    assert classifier.model_.predict("bare.csv").table == table
+
+
+def test_the_filters_flags_reach_the_model(cli):
+    flags = "--before", "2012", "--after", "2010-06-01", "--past-only", "--exclude-own-users"
+    cli("train", "train.csv", *flags, "-o", "model.h5")
+    assert semtype.load_model("model.h5").settings.changes() == {
+        "before": "2012-01-01T00:00:00",
+        "after": "2010-06-01T00:00:00",
+        "past_only": True,
+        "exclude_own_users": True,
+    }
+
+
 def test_a_type_map_merges_and_drops(cli, tmp_path):
     (tmp_path / "map.csv").write_text("From;To\nMusic;fun|loud\nsport;fun\ntalk;\n")
     cli("train", "train.csv", "--type-map", "map.csv", "-o", "model.h5")
@@ -80,6 +115,7 @@ def test_reports_are_written_and_leave_the_table_as_it_is(cli, tmp_path):
         ("train train.csv -o m.h5 --settings absent.toml", 1, "absent.toml"),
         ("train train.csv -o m.h5 --without words", 2, "--without takes bag-of-words"),
         ("tune train.csv --method mean", 2, "--method"),
+        ("train train.csv -o m.h5 --before soon", 1, "before must be"),
         ("predict train.csv test.csv", 1, "not a semtype model"),
         ("evaluate train.csv --folds 200", 1, "200 folds need 200 distinct events"),
     ],

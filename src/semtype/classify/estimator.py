@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from semtype.classify.assess.folds import evaluation_splits
 from semtype.classify.model import Model
+from semtype.classify.seeding import train_from_types
 from semtype.classify.settings import Settings
 from semtype.classify.stack import train
 from semtype.classify.training.taxonomy import scored_events, typed_rows, with_types
@@ -34,7 +35,8 @@ from semtype.text.vocabulary import lookup
 class EventTypeClassifier(ClassifierMixin, BaseEstimator):
     """Learns the types of events, which carry their own labels: `fit(events)`.
 
-    `settings` is a `Settings` or a settings file, and `views` are views of your own. Each other
+    `settings` is a `Settings` or a settings file, and `views` are views of your own. `types`
+    (names, a file of seed words, or "builtin") are learnt even from unlabelled events. Each other
     parameter is the field of `Settings` of that name, and None leaves it as they or the preset
     have it. `fit` leaves the `Model` in `model_`.
     """
@@ -49,34 +51,41 @@ class EventTypeClassifier(ClassifierMixin, BaseEstimator):
     events_method: str | None = None
     events_k: int | None = None
     events_sigma_km: float | None = None
-    events_radius_km: float | None = None
     events_learner: str | None = None
     documents_method: str | None = None
     documents_k: int | None = None
     documents_sigma_km: float | None = None
-    documents_radius_km: float | None = None
     documents_learner: str | None = None
-    before: Any = None
-    after: Any = None
-    past_only: bool | None = None
-    exclude_own_users: bool | None = None
-    encoder: PathLike | None = None
-    meta_learner: str | None = None
     cost: float | None = None
     folds: int | None = None
-    random_folds: bool | None = None
     group_by: str | None = None
     seed: int | None = None
     min_type_count: int | None = None
     type_map: Mapping[str, str | Sequence[str] | None] | PathLike | None = None
+    types: Any = None
+    encoder: PathLike | None = None
+    events_radius_km: float | None = None
+    documents_radius_km: float | None = None
+    before: Any = None
+    after: Any = None
+    past_only: bool | None = None
+    exclude_own_users: bool | None = None
+    meta_learner: str | None = None
+    random_folds: bool | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train on events. `y`, a name, list of names, integer or boolean each, replaces theirs."""
         changes = {field.name: getattr(self, field.name) for field in fields(Settings)}
         settings = Settings.of(self.settings, **changes)
-        self.model_: Model = train(_labelled(X, y), settings, self.corpus, self.views)
+        events = _labelled(X, y)
+        self.model_: Model = (
+            train(events, settings, self.corpus, self.views)
+            if self.types is None
+            else train_from_types(events, self.types, settings, self.corpus, self.views)
+        )
+        renamed = settings.type_map or self.types is not None
         classes = pa.array(self.model_.types)
-        if y is not None and not settings.type_map and not is_list(kind := _labels(y).type):
+        if y is not None and not renamed and not is_list(kind := _labels(y).type):
             classes = classes.cast(kind)
         classes = classes.to_numpy(zero_copy_only=False)
         self._columns = np.argsort(classes)  # as text, 10 comes before 2

@@ -23,19 +23,32 @@ def train(
     ],
     photos: PhotosOption = None,
     corpus: CorpusOption = None,
+    types: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAMES|FILE|builtin",
+            help="Learn these types from their names or seed words; the events may be unlabelled.",
+        ),
+    ] = None,
     training: Training,
     reading: Reading,
 ) -> None:
     """Learn the types of events from their words, places and times."""
-    check_outputs([output], [*events, *(photos or ()), corpus, *training.files])
+    check_outputs([output], [*events, *(photos or ()), corpus, types or None, *training.files])
     check_hdf5_output(output)
     from semtype.classify import stack
     from semtype.classify.presets import open_corpus
+    from semtype.classify.seeding import train_from_types
     from semtype.formats.events import read_events
+    from semtype.lexicon import load_lexicon
 
     opened = open_corpus(corpus)
+    lexicon = None if types is None else load_lexicon(types)
     known = read_events(events, photos, options=reading)
     say_readings(known.readings)
-    model = stack.train(known, training.settings, opened)
+    if lexicon is None:
+        model = stack.train(known, training.settings, opened)
+    else:
+        model = train_from_types(known, lexicon, training.settings, opened)
     model.save(output)
     say(*model.describe(), f"Wrote {output}")
