@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from semtype import InputError, read_photos
+from semtype import InputError, PhotoStream, read_photos
 from semtype.formats.values.dates import IMPOSSIBLE
 
 EVENING = datetime(2009, 5, 27, 20, 45)
@@ -99,3 +99,53 @@ def test_day_and_time_columns_are_joined(file):
 def test_other_text_is_an_error_that_says_how_to_ignore_a_guessed_column():
     with pytest.raises(InputError, match=r"column day: 'Monday' is not a date.*--column taken="):
         read_photos({"id": ["1"], "day": ["Monday"]})
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+@pytest.mark.parametrize("pattern", ["%Y%m%d", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S"])
+def test_compact_dates(pattern, as_text):
+    texts = [f"{datetime(1999, 12, 31) + n * timedelta(29, 4001):{pattern}}" for n in range(200)]
+    expected = [datetime.strptime(text, pattern) for text in texts]
+    assert taken(texts if as_text else list(map(int, texts))) == expected
+
+
+def test_unix_seconds_are_not_taken_for_compact_dates():
+    seconds = [2012061020, 2012061099]
+    assert taken(seconds) == [datetime(1970, 1, 1) + timedelta(seconds=s) for s in seconds]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Year,Month,Day,Hour,Minute\n2009,5,27,20,45",
+        "minute_taken,hour_taken,day_taken,month_taken,year_taken\n45.0,20.0,27.0,5.0,2009.0",
+        "start_year,start_month,start_day,start_time,created\n2009,May,27,8:45 PM,2020-01-01",
+        "date,hour,minute\n27/05/2009,20,45",
+        "date,time\n20090527,2045",
+        "date,time\n2009-05-27T20:45:00+02:00,18:45:00Z",
+        "created_at,capture_time\n2020-01-01,20090527_2045",
+    ],
+)
+def test_a_date_in_several_columns(file, text):
+    assert read_photos(file(text)).column("taken").to_pylist() == [EVENING]
+
+
+def test_a_timezone_moves_only_unix_and_utc_times():
+    moment = datetime(2009, 5, 27, 18, 45, tzinfo=UTC)
+    in_utc = ["2009-05-27T18:45:00Z", "2009-05-27 18:45:00 UTC", "Wed May 27 18:45:00 +0000 2009"]
+    local = ["2009-05-27 20:45:00", "2009-05-27T20:45:00-07:00", "200905272045"]
+    cells = [*in_utc, str(int(moment.timestamp())), *local]
+    for some in [cells, [moment], [moment.timestamp() * 1000], *([cell] for cell in cells)]:
+        assert taken(some, timezone="Europe/Paris") == [EVENING] * len(some)
+    assert taken(["2009-01-01T12:00:00Z"], timezone="Europe/Paris") == [datetime(2009, 1, 1, 13)]
+    with pytest.raises(InputError, match="--timezone Paris is unknown"):
+        taken(cells, timezone="Paris")
+
+
+@pytest.mark.parametrize(
+    ("cells", "days"), [(["2009-05-27", "soon"], [27, None]), (["01/05/09"], [None])]
+)
+def test_a_lenient_column_is_unknown_where_it_cannot_be_read(cells, days):
+    (photos,) = stream = PhotoStream({"id": cells, "taken": cells}, lenient=["taken"])
+    assert [time and time.day for time in photos.column("taken").to_pylist()] == days
+    assert "taken" in stream.readings[0].lines()[-1]

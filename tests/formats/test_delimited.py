@@ -159,3 +159,58 @@ def test_limits(file, header, piece, count, message):
     with pytest.raises(InputError, match=message):
         read_photos(path)
     path.unlink()
+
+
+@pytest.mark.parametrize("delimiter", [",", "\t"])
+@pytest.mark.parametrize("others", [[], ["u"], ["u", "1.5"]])
+def test_a_properly_quoted_cell_wins(tmp_path, delimiter, others):
+    lines = [delimiter.join([f"{hour}:00", *others, "Owls"]) for hour in range(9, 24)]
+    rows = [["id", *others, "title"], ["1", *others, "\n".join(["Line-up", *lines])]]
+    with (tmp_path / "a").open("w", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows(rows)
+    assert read_photos(tmp_path / "a").column("title").to_pylist() == [rows[1][-1]]
+
+
+@pytest.mark.parametrize("closes_in", [1, 2])
+def test_two_stray_quotes_far_apart_swallow_no_row(file, closes_in):
+    rows = [[str(number), "a b", "c"] for number in range(1000)]
+    rows[5][1], rows[900][closes_in] = '"so', '12"'
+    table, _ = read_text_table(file("\n".join(map("\t".join, [["id", "title", "user"], *rows]))))
+    assert [list(row.values()) for row in table.to_pylist()] == rows
+
+
+@pytest.mark.parametrize("header", ["id,title", '"id","title"', "title", '"title"'])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_joined_files_each_with_its_mark(file, header, encoding):
+    one = f"{header}\r\n{'1,' * header.count(',')}a\r\n".encode(encoding)
+    assert read_photos(file(one * 3), columns=["title"]).column("title").to_pylist() == ["a"] * 3
+
+
+def test_a_row_of_known_words_is_not_the_header(file):
+    path = file("lat\tlon\ttags\n1\t2\tday,photo,time,event\n3\t4\tname,type,user,long\n")
+    assert len(read_photos(path)) == 2
+
+
+def test_a_table_with_no_header_is_read_by_position(file):
+    path = file("31\tLong\ta,b,c,d,e,f,g\t42.5\t1.5\n32\tOrm\t\t42.6\t1.6\n")
+    with pytest.raises(InputError, match=r"no header.*4 \('42\.5'\)"):
+        read_photos(path)
+    photos = read_photos(path, column_names={"lat": "4", "lon": "5", "title": "2"})
+    assert photos.table.to_pydict() == {
+        "lat": [42.5, 42.6],
+        "lon": [1.5, 1.6],
+        "title": ["Long", "Orm"],
+    }
+
+
+def test_a_bad_byte_in_a_named_encoding_costs_its_row(file):
+    path = file("id,title\n1,강변\n".encode("cp949") + b"2,\xb0\n3,c\n")
+    with pytest.raises(InputError, match="line 3: the row is not cp949 text"):
+        read_photos(path, encoding="cp949")
+    photos = read_photos(path, encoding="cp949", skip_bad_rows=True)
+    assert photos.column("title").to_pylist() == ["강변", "c"]
+
+
+def test_a_message_lists_every_column_or_counts_the_rest(file):
+    with pytest.raises(InputError, match="c199 and 50 more"):
+        read_photos(file(",".join(f"c{n}" for n in range(250))))

@@ -133,3 +133,21 @@ def test_the_papers_split_gives_its_table_1(data):
     types = type_counts(events.types)
     assert (len(events), types.total(), len(events.photos)) == (16_469, 20_647, 347_320)
     assert (types["Music"], types["Performing Arts"], types["Politics"]) == (6401, 2412, 128)
+
+
+@pytest.mark.parametrize(
+    ("cells", "count"),
+    [
+        (["Art, déco", "Art, déco", "Jazz", "Livre, conte"], 3),
+        (["Art, déco", "Art, déco", "Jazz|Art, déco"], 2),
+        (["Art, Jazz", "Art, Jazz", "Jazz"], 2),
+        (["Art,Jazz", "Art,Jazz", "Film"], 3),
+    ],
+)
+def test_commas_in_types_are_part_of_names_that_only_occur_whole(cells, count):
+    assert len(type_counts(read_events({"types": cells}).types)) == count
+
+
+def test_commas_in_types_that_could_be_either_need_the_flag():
+    with pytest.raises(InputError, match=r"only occur together.*types=none"):
+        read_events({"types": ["Food, Wine", "Food, Wine", "Jazz"]})

@@ -1,4 +1,4 @@
-"""Mutated files either read as valid tables or raise InputError.
+"""Mutated files either read as valid tables or raise InputError, and some do read.
 
 Set SEMTYPE_FUZZ_RUNS for a longer search.
 """
@@ -27,6 +27,9 @@ TYPED = {
     '1,a|b,"1,2",13/05/09,8:45 pm,1°2\'N,"2,5"\n'
     "2,['c'],3,1 May 2009,20:00,NA,NA\n",
     "events.jsonl": EVENT * 3,
+    "points.csv": 'id,year,month,day,geom,accuracy\n1,2009,5,3,POINT (1.5 2),3\n2,2009,5,4,"(1.5, 95.5)",4\n',
+    "exif.json": '[{"SourceFile": "a", "GPSLatitude": 1, "GPSLatitudeRef": "S", "GPSLongitude": "2 deg",'
+    ' "CreateDate": "2009:05:03 10:00:00", "Keywords": ["a", 1], "Subject": "b"}]',
     "run.txt": "101\t1\n102\t1\n103\t2\n",
 }
 
@@ -54,11 +57,13 @@ def test_mutated_files(file, tmp_path, name):
     if name.startswith("a."):
         write_table(pa.Table.from_pylist(COLLECTION), path)
     content, generator = path.read_bytes(), random.Random(name)
+    rows_read = []
     for run in range(RUNS):
-        file(mutated(content, generator), name)
+        file(mutated(content, generator) if run else content, name)
         with suppress(InputError):
             photos = read_photos(path, skip_bad_rows=run % 2)
             photos.table.validate(full=True)
+            rows_read.append((run, len(photos)))
             left_out = ("unreadable rows skipped", "videos left out")
             assert photos.readings[0].rows == len(photos) + sum(
                 map(photos.readings[0].counts.__getitem__, left_out)
@@ -66,6 +71,10 @@ def test_mutated_files(file, tmp_path, name):
         with suppress(InputError):
             events = read_events(path, skip_bad_rows=run % 2)
             events.table.validate(full=True)
+            rows_read.append((run, len(events)))
             assert events.photo_rows.max(initial=-1) < len(events.photos)
         with suppress(InputError):
             read_assignments(path).validate(full=True)
+    survivors = {run for run, count in rows_read if count}
+    assert 0 in survivors
+    assert len(survivors) > 1 or name.endswith((".gz", ".bz2", ".parquet"))  # hardly survive

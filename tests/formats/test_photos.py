@@ -2,6 +2,8 @@ import bz2
 import gzip
 import json
 import lzma
+import multiprocessing
+import warnings
 import zipfile
 from datetime import UTC, datetime
 from urllib.parse import quote_plus
@@ -19,6 +21,7 @@ from semtype import InputError, PhotoStream, read_photos, use_threads, write_tab
 from semtype.formats import reader
 from semtype.formats.photos import photos_of_replies
 from semtype.formats.values.coordinates import INVALID_COORDINATES
+from semtype.formats.values.lists import split_lists
 
 NAMES = ["photo_id", "user", "taken", "uploaded", "lat", "lon", "title", "description", "tags"]
 TIMES = [datetime(2009, 5, 3, 20, 15, 1), datetime(2009, 5, 27, 9, 5)]
@@ -382,3 +385,30 @@ def test_compression_bombs(file, tmp_path):
 def test_every_kind_of_arrow_list_holds_tags(kind):
     tags = [["a", "b"], ["c", "d"]]
     assert read_photos(pa.table({"tags": pa.array(tags, kind)})).column("tags").to_pylist() == tags
+
+
+@pytest.mark.parametrize("name", ["a.tsv", "a.parquet", "yfcc100m_dataset-0"])
+def test_tags_left_as_text_split_into_the_usual_lists(file, name):
+    path = file(YFCC, name)
+    if name.startswith("a."):
+        write_table(pa.Table.from_pylist(COLLECTION), path)
+    (batch,) = PhotoStream(path, split_tags=False)
+    tags, separator = batch.column("tags"), batch.tag_separator
+    assert (separator is None) == name.endswith("parquet")
+    tags = split_lists(tags, separator) if separator else tags
+    assert tags.to_pylist() == [photo["tags"] for photo in COLLECTION]
+
+
+def test_bzip2_is_unpacked_after_a_fork_and_refused_when_damaged(file):
+    packed = bz2.compress(b"id\n" + b"".join(b"%d\n" % n for n in range(60_000)), 1)
+    path = file(packed, "a.bz2")
+    assert len(read_photos(path)) == 60_000
+    with (
+        warnings.catch_warnings(action="ignore"),
+        multiprocessing.get_context("fork").Pool(1) as pool,
+    ):
+        assert len(pool.apply_async(read_photos, [path]).get(60)) == 60_000
+    middle = len(packed) // 2
+    for damaged in (packed[:middle], packed[:-3], packed[:middle] + b"?" + packed[middle + 1 :]):
+        with pytest.raises(InputError, match="truncated or damaged bz2"):
+            read_photos(file(damaged, "a.bz2"))

@@ -72,3 +72,10 @@ def test_control_characters_reach_a_file_but_not_a_terminal(tmp_path):
     write_table(table, os.ttyname(terminal))
     assert os.read(screen, 100).decode().split() == ["id\ufffd", "a\ufffd[2J\ufffd\ufffdb"]
     os.close(screen), os.close(terminal)
+
+
+@pytest.mark.parametrize(("ending", "delimiter"), [("csv", ","), ("tsv", "\t")])
+def test_text_that_looks_like_rows_reads_back_as_one_cell(tmp_path, ending, delimiter):
+    title = "\n".join(["a", *(delimiter.join([str(n), "u", "a"]) for n in range(30))])
+    write_table(pa.table({"id": [1], "user": ["u"], "title": [title]}), tmp_path / f"a.{ending}")
+    assert read_photos(tmp_path / f"a.{ending}").column("title").to_pylist() == [title]

@@ -162,7 +162,7 @@ def open_sidecars(files: list[Path]) -> Sheet:
                 try:
                     _add(records, number, {"file": name} | json.loads(file.read_bytes()))
                 except (ValueError, RecursionError) as error:
-                    records.rejects.append(Reject(number, f"is damaged ({error})", "", str(file)))
+                    records.rejects.append(Reject(number, f"in {file} is not valid JSON ({error})"))
             yield records
 
     return open_records(batches(), "file")

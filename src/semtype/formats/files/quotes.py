@@ -163,7 +163,6 @@ class Block:
             cells = (
                 shape.rstrip(b"\r\n").split(self.layout.delimiter.encode()) for shape in shapes
             )
-            swallows[number] = any(
-                len({*c}) == 1 and b"9" in c[0] for c in zip(*cells, strict=True)
-            )
+            numeric = (c for c in zip(*cells, strict=True) if b"9" in c[0] and b'"' not in c[0])
+            swallows[number] = len(set(next(numeric, ()))) == 1
         return swallows

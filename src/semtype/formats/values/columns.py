@@ -40,7 +40,7 @@ _SPELLINGS = {n: [n.replace("_", ""), *rest.split(" ")] for n, rest in _OTHER_NA
 _KNOWN = {"id", "machinetags", "sourcefile", "geo", "location", "geometry", "coordinates"}
 _KNOWN = _KNOWN.union(*_SPELLINGS.values()) - {""}
 _MAY_HOLD_POINTS = re.compile(
-    r"geo|[ck]oo?rd|point|posi|locat|latl|lo?ng?(itude)?lat|wk[tb]|gps|shape"
+    r"geo|[ck]oo?rd|point|posi|locat|lat(itude)?l|lo?ng?(itude)?lat|wk[tb]|gps|shape"
 )
 _WRAPPER = re.compile(r"^(properties|attributes|fields|_source|item|\w+(?=:))[.:]")
 _HEMISPHERE = {"lat": ("ns", "northsouth"), "lon": ("ew", "eastwest")}
@@ -72,7 +72,7 @@ def plain(name: str) -> str:
 
 def ungrouped(column: str) -> str:
     """The last part of a name such as `EXIF:Artist` or `venue.geo.lat`."""
-    return re.split("[.:/]", column)[-1]
+    return re.split("[.:]", column)[-1]
 
 
 def is_name_for(name: str, column: str) -> bool:
