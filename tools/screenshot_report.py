@@ -1,6 +1,6 @@
-"""Remake docs/report.png: the demo's report in headless Chromium, with one event opened.
+"""Remake docs/report.png: the demo's report in headless Chromium.
 
-python tools/screenshot_report.py [--report FILE.html] [-o FILE.png]
+python tools/screenshot_report.py [--report FILE.html] [--open ROW] [-o FILE.png]
 
 The page is opened offline, so the picture holds no map tiles and needs no credit for them.
 """
@@ -17,17 +17,15 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 
-def screenshot(report: Path, chromium: str) -> Image.Image:
+def screenshot(report: Path, chromium: str, row: int | None) -> Image.Image:
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=chromium)
         page = browser.new_page(viewport={"width": 1360, "height": 800}, offline=True)
         page.route(lambda url: url != report.as_uri(), lambda route: route.abort())
         page.goto(report.as_uri())
         page.wait_for_selector("tr.event")
-        geotags = page.evaluate("view.rows.slice(0, 4).map(({ row }) => data.geotags.points[row])")
-        page.locator("tr.event").nth(geotags.index(max(geotags))).click()
-        page.click("#fit")  # the whole city says more than one event's few streets
-        page.locator("#list .scroll").evaluate("list => list.scrollTop = 0")
+        if row:
+            page.locator("tr.event").nth(row - 1).click()
         page.mouse.move(0, 0)
         page.evaluate("document.activeElement.blur()")
         return Image.open(io.BytesIO(page.screenshot()))
@@ -36,6 +34,7 @@ def screenshot(report: Path, chromium: str) -> Image.Image:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--report", type=Path, help="Default: that of a fresh `semtype demo`.")
+    parser.add_argument("--open", type=int, metavar="ROW", help="Open the event in this row.")
     default = Path(__file__).parents[1] / "docs" / "report.png"
     parser.add_argument("-o", "--output", type=Path, default=default)
     arguments = parser.parse_args()
@@ -45,7 +44,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         if arguments.report is None:
             subprocess.run([sys.executable, "-m", "semtype", "demo", "-o", folder], check=True)
-        image = screenshot((arguments.report or Path(folder, "report.html")).resolve(), chromium)
+        report = (arguments.report or Path(folder, "report.html")).resolve()
+        image = screenshot(report, chromium, arguments.open)
     image.save(arguments.output, optimize=True)
 
 

@@ -46,6 +46,9 @@ const map = L.map("map-view", {
   minZoom: 1,
   maxZoom: DEEPEST_ZOOM,
 });
+// The open event lies above the markers of the others, which are at 600.
+map.createPane("photos").style.cssText = "z-index: 610; pointer-events: none";
+map.createPane("open").style.zIndex = 620;
 const dotLayer = (options) =>
   new DotLayer({ maxZoom: DEEPEST_ZOOM, updateWhenIdle: false, ...options });
 const backdropLayer = dotLayer({
@@ -56,7 +59,7 @@ const backdropLayer = dotLayer({
   radiusAt: (zoom) => (zoom < 13 ? 1 : zoom < 15 ? 1.3 : 1.8),
 });
 const spreadLayer = dotLayer({ className: "spread", zIndex: 3, alpha: 0.6, radiusAt: () => 1.5 });
-const photoLayer = dotLayer({ zIndex: 4, alpha: 0.65, radiusAt: () => 4 });
+const photoLayer = dotLayer({ pane: "photos", alpha: 0.65, radiusAt: () => 4 });
 const eventMarkers = L.layerGroup();
 let viewBeforeOpening = null;
 
@@ -125,9 +128,9 @@ function clusters(candidates) {
 }
 
 /** Leaflet reads strings as HTML, so icons and tooltips are given to it as elements. */
-function marker(point, { className, size, face, tooltip, onclick, zIndexOffset = 0, iconAnchor }) {
+function marker(point, { className, size, face, tooltip, onclick, iconAnchor, ...options }) {
   const icon = L.divIcon({ className, html: face, iconSize: [size, size], iconAnchor });
-  return L.marker(nearestCopy(point), { icon, keyboard: false, zIndexOffset })
+  return L.marker(nearestCopy(point), { icon, keyboard: false, ...options })
     .bindTooltip(() => element("span", {}, tooltip), {
       direction: "top",
       offset: [0, -(iconAnchor?.[1] ?? size / 2)],
@@ -144,7 +147,7 @@ function dotMarker(event, isOpen) {
     face,
     tooltip: sentence(event.name, isDated(event) && isoDay(event.time)),
     onclick: () => update({ open: event.id }),
-    zIndexOffset: isOpen ? 1000 : 0,
+    pane: isOpen ? "open" : "markerPane",
   });
 }
 
@@ -197,6 +200,7 @@ function pinMarker(point, rank, photos) {
       map.setView(nearestCopy(point), Math.max(map.getZoom(), DEEPEST_EVENT_ZOOM), {
         animate: false,
       }),
+    pane: "open",
     zIndexOffset: 2000 - rank,
   });
 }
