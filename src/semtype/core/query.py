@@ -9,6 +9,7 @@ from difflib import get_close_matches
 
 from semtype.core.errors import InputError
 
+DAWN_HOUR = 6  # a night belongs to the day before until then
 _LARGEST_RADIUS_KM = 50
 _LONGEST_EVENT_DAYS = 366
 _SAME_CITY_DEGREES = 1.0
