@@ -22,6 +22,7 @@ from .detect.discovery import discover as discover
 from .detect.found import FoundEvents as FoundEvents
 from .features.bag_of_words import BagOfWords as BagOfWords
 from .features.locations import locate as locate
+from .features.nearby_tags import NearbyTags as NearbyTags
 from .features.nearest_documents import NearestDocuments as NearestDocuments
 from .features.nearest_events import NearestEvents as NearestEvents
 from .features.view import View as View

@@ -1,7 +1,7 @@
 """One view of many events, in pieces, so that the whole need not fit in memory."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from semtype.features.bag_of_words import BagOfWords
     from semtype.features.nearest_events import NearestEvents
 
+NOTHING_NEAR = (
+    "no photo of the corpus was found near the {}. Check that they have locations, and that the "
+    "corpus, the distance and the filters leave photos to find"
+)
 _SAMPLE_EVENTS = 100
 _KEPT_ENTRIES = 1 << 26  # up to half a gigabyte is kept from the first pass for the second
 
@@ -50,16 +54,26 @@ def document_features(search: Search, known: Search | None, **size: Any) -> Feat
         if known is None and entries <= _KEPT_ENTRIES:
             kept.append(piece)
     tags = np.flatnonzero(used)
-    column_of = np.zeros(corpus.tag_count, np.int32)
-    column_of[tags] = np.arange(1, len(tags) + 1)
-
-    def cut(piece: Rows) -> Rows:
-        count = _cut(*piece, frozen(column_of))
-        return Rows(piece.offsets, piece.columns[:count], piece.values[:count])
-
     again = known is not None or entries > _KEPT_ENTRIES
     pieces = search.pieces(**size) if again else (kept.pop(0) for _ in range(len(kept)))
-    return Features(corpus.tags(tags), ordered_map(cut, pieces))
+    return Features(corpus.tags(tags), cut_to(column_numbers(tags, corpus.tag_count), pieces))
+
+
+def column_numbers(tags: Array, tag_count: int) -> Array:
+    """For each of a corpus's tags, its place among `tags` from 1, or 0. A tag of -1 is absent."""
+    numbers = np.zeros(tag_count + 1, np.int32)
+    numbers[tags] = np.arange(1, len(tags) + 1)
+    return frozen(numbers[:-1])
+
+
+def cut_to(columns: Array, pieces: Iterable[Rows]) -> Iterator[Rows]:
+    """Rows over a corpus's tags, as unit rows over those that have `column_numbers`."""
+
+    def cut(piece: Rows) -> Rows:
+        count = _cut(*piece, columns)
+        return Rows(piece.offsets, piece.columns[:count], piece.values[:count])
+
+    return ordered_map(cut, pieces)
 
 
 def estimated_entries(search: Search, **size: Any) -> int:

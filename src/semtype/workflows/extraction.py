@@ -31,8 +31,7 @@ _COLUMNS_OF_VIEW = {
 _WHY_NO_COLUMNS = {
     "bag-of-words": "the {} have no words",
     "nearest-events": "the {} have no types",
-    "nearest-documents": "no photo of the corpus was found near the {}. Check that they have "
-    "locations, and that the corpus, the distance and the filters leave photos to find",
+    "nearest-documents": extraction.NOTHING_NEAR,
 }
 
 
