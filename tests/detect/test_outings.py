@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 
 from semtype import Photos
-from semtype.detect.bursts import least_days
-from semtype.detect.outings import find_outings
+from semtype.detect.outings.cutting import cut_outings
+from semtype.detect.outings.terms import read_text
+from semtype.lexicon import load_lexicon
 from tests.detect.scenes import CLUB, GROUND, bystanders, collection, outing
 
 
 def runs(photos):
-    found = find_outings(photos)
+    found = cut_outings(photos, read_text(photos, load_lexicon()))
     ids = photos.column("photo_id").take(found.photo_rows).to_pylist()
     names = [{i.split("-")[0] for i in part} for part in np.split(ids, found.offsets[1:-1])]
     return sorted("".join(sorted(part)) for part in names if part <= set("abc"))
@@ -37,9 +38,3 @@ def test_without_users_interleaved_runs_part_by_their_words():
 
 def test_a_photo_at_midnight_sharp_stays_in_its_outing():
     assert runs(collection(outing("a", "01 23:39", "owls"))) == ["a"]
-
-
-def test_a_varied_day_stands_for_itself_and_one_crowd_for_a_week():
-    crowd = [outing(f"p{n}", "03 20:00", "feile", GROUND) for n in range(600)]
-    assert least_days(find_outings(collection(*crowd))) == 7
-    assert least_days(find_outings(collection(bystanders(1200)))) == 2

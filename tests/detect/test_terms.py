@@ -1,6 +1,7 @@
 import pytest
 
-from semtype.detect.terms import photo_terms
+from semtype.detect.outings.terms import read_text
+from semtype.lexicon import load_lexicon
 from tests.detect.scenes import collection, outing
 
 
@@ -19,5 +20,7 @@ from tests.detect.scenes import collection, outing
 )
 def test_terms(title, tags, expected):
     photos = collection(outing("a", "01 10:00", tags, photos=1, title=title))
-    tokens = photo_terms(photos, ["Camp Nou", "U2", "Roma", "Madrid", "Madrid Maya", "!!!"])
+    names = ["Camp Nou", "U2", "Roma", "Madrid", "Madrid Maya", "!!!"]
+    text = read_text(photos, load_lexicon(), names)
+    tokens = text.phrases.rewrite(text.terms)
     assert set(tokens.vocabulary.take(tokens.ids).to_pylist()) == expected

@@ -55,3 +55,34 @@ def test_photos_that_were_not_found_are_not_one_group():
 def test_what_cannot_be_scored_is_refused(found, truth, message):
     with pytest.raises(InputError, match=message):
         score(table(found), table(truth))
+
+
+def event_counts(found, truth, ignore):
+    """The definition of event F, in sets."""
+    found, truth = (
+        [{p for p, e in enumerate(s) if e == n} for n in range(4)] for s in (found, truth)
+    )
+    ignore = ignore.union(*(event for event in truth if len(event) < 3))
+    found = [event - ignore for event in found if len(event & ignore) < len(event) / 2]
+    truth = [event - ignore for event in truth if event - ignore]
+    matched = sum(len(a & b) > max(len(a), len(b)) / 2 for a in found for b in truth)
+    return matched, len(found), len(truth)
+
+
+@given(
+    st.lists(st.tuples(st.integers(-1, 3), st.integers(-1, 3)), max_size=30),
+    st.sets(st.integers(1, 30), max_size=8),
+)
+def test_events_match_as_defined(pairs, ignore):
+    sides = np.array([(-1, 0), *pairs]).T
+    tables = [table(" ".join(f"e{e}:{p}" for p, e in enumerate(s) if e >= 0)) for s in sides]
+    events = score(*tables, ignore=map(str, ignore)).events
+    counts = events.matched_events, events.found_events, events.true_events
+    assert counts == event_counts(*sides, ignore)
+
+
+def test_ignored_photos_count_neither_way():
+    found = table("a:1 a:2 a:3 a:9 b:4 b:5 c:7 c:8 d:10")
+    scores = score(found, table("x:1 x:2 x:3 y:4 y:6 y:11"), ignore=["7", "8", "9"])
+    assert (scores.events.precision, scores.events.recall, scores.events.f) == (1 / 3, 0.5, 0.4)
+    assert scores.clustering.precision == 4 / 6

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from semtype.cli.command import Output, PhotoFiles
+from semtype.cli.discover import MinPhotographers, MinProbability
 from semtype.cli.finding import DeliveryFlags, find_and_deliver
 from semtype.cli.reading import Reading
 
@@ -22,6 +23,11 @@ def detect(
         Literal["default", "paper"],
         typer.Option(help="The method; 'paper' is that of Brenner and Izquierdo (2011)."),
     ] = "default",
+    min_probability: MinProbability = 0.35,
+    min_photographers: MinPhotographers = 1,
+    scheduled_only: Annotated[
+        bool, typer.Option("--scheduled-only", help="Keep only the events that the query lists.")
+    ] = False,
     delivery: DeliveryFlags,
     no_schedule: Annotated[
         bool, typer.Option("--no-schedule", help="Ignore the query's known events.")
@@ -52,6 +58,11 @@ def detect(
             photos,
             query,
             preset=preset,
+            min_probability=min_probability,
+            min_photographers=min_photographers,
+            scheduled_only=scheduled_only,
+            types=delivery.types,
+            encoder=delivery.encoder,
             schedule=not no_schedule,
             generic_terms=not no_generic_terms,
             other_topics=not no_other_topic,

@@ -8,6 +8,13 @@ from semtype.cli.command import Output, PhotoFiles
 from semtype.cli.finding import DeliveryFlags, find_and_deliver
 from semtype.cli.reading import Reading
 
+MinProbability = Annotated[
+    float, typer.Option(metavar="P", help="Keep the events that are at least this likely.")
+]
+MinPhotographers = Annotated[
+    int, typer.Option(metavar="N", help="Keep the events that at least this many people shot.")
+]
+
 
 def discover(
     *,
@@ -16,6 +23,12 @@ def discover(
     all_photos: Annotated[
         bool, typer.Option("--all", help="Put every photo in a group, also those of no event.")
     ] = False,
+    min_probability: MinProbability = 0.35,
+    min_photographers: MinPhotographers = 1,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Search on the Dask cluster with this scheduler."),
+    ] = None,
     delivery: DeliveryFlags,
     reading: Reading,
 ) -> None:
@@ -26,7 +39,16 @@ def discover(
     from semtype.detect import discovery
 
     find_and_deliver(
-        lambda: discovery.discover(photos, all_photos=all_photos, options=reading),
+        lambda: discovery.discover(
+            photos,
+            all_photos=all_photos,
+            min_probability=min_probability,
+            min_photographers=min_photographers,
+            types=delivery.types,
+            encoder=delivery.encoder,
+            scheduler=scheduler,
+            options=reading,
+        ),
         photos,
         output,
         delivery,

@@ -1,6 +1,6 @@
 """Reductions over labelled items: sums, quantiles, the best of each group, connected components.
 
-`labels` gives each item's group, from 0 to `count - 1`. Items labelled -1 are in no group.
+`labels` gives each item's group, from 0 to `count - 1`. Items with a negative label are in none.
 """
 
 from typing import TYPE_CHECKING
@@ -19,7 +19,7 @@ def sums(labels: Array, values: Array | None, count: int) -> Array:
     """Each group's sum of `values` (numbers or rows of numbers), or its size if they are None."""
     if values is not None and values.ndim > 1:
         return np.stack([sums(labels, column, count) for column in values.T], axis=1)
-    totals = np.bincount(labels + 1, values, count + 1)[1:]
+    totals = np.bincount(np.maximum(labels + 1, 0), values, count + 1)[1:]
     return totals if values is None else totals.astype(float, copy=False)
 
 

@@ -3,7 +3,7 @@
 import datetime as dt
 from dataclasses import dataclass, replace
 
-from semtype.core.query import Query, ScheduledEvent
+from semtype.core.query import DAWN_HOUR, Query, ScheduledEvent
 
 EPOCH = dt.datetime(1970, 1, 1)
 
@@ -24,6 +24,12 @@ class Listing:
     def names(self) -> list[str]:
         """Its terms and titles."""
         return [name for entry in self.entries for name in (*entry.terms, entry.title) if name]
+
+    @property
+    def days(self) -> range:
+        """Its days, counted from 1970."""
+        last = max(map(last_day, self.entries), default=self.date)
+        return range((self.date - EPOCH.date()).days, (last - EPOCH.date()).days + 1)
 
 
 def in_order(query: Query) -> Query:
@@ -46,9 +52,9 @@ def listings(query: Query) -> list[Listing]:
 
 
 def last_day(entry: ScheduledEvent) -> dt.date:
-    """The day on which an entry ends."""
+    """The last day of an entry. A show that ends in the small hours belongs to the day before."""
     if entry.closes:
-        return entry.closes.date()
+        return max((entry.closes - dt.timedelta(hours=DAWN_HOUR, seconds=1)).date(), entry.date)
     return entry.end if isinstance(entry.end, dt.date) else entry.date
 
 

@@ -1,5 +1,6 @@
-"""How well found events agree with the true ones: F, NMI, B-cubed F and pairwise F."""
+"""How well found events agree with the true ones: event F, photo F, NMI, B-cubed and pairwise F."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,10 @@ import pyarrow.compute as pc
 
 from semtype.core.arrays import TEXT, Array, unchunked
 from semtype.core.errors import InputError
+from semtype.core.segments import means, sums
 
 ALL_TOPICS = "all"
+_LEAST_EVENT_PHOTOS = 3
 
 
 @dataclass(frozen=True)
@@ -37,29 +40,53 @@ class Clustering:
 
 
 @dataclass(frozen=True)
+class EventMatches:
+    """A found and a true event match if each holds more than half of the other's photos."""
+
+    precision: float
+    recall: float
+    f: float
+    matched_events: int
+    found_events: int
+    true_events: int
+
+
+@dataclass(frozen=True)
 class Scores:
     """Shares from 0 to 1. `topics` has the truth's topics, or just "all" if it has none."""
 
     topics: dict[str, Retrieval]
     clustering: Clustering
+    events: EventMatches
     notes: tuple[str, ...] = ()
 
     def tables(self) -> list[tuple[list[str], list[list[str]]]]:
         """The scores as (header, rows) of text."""
-        header = ["topic", "precision", "recall", "F", "NMI", "found events", "true events"]
-        rows = [
-            [name, *(f"{v:.3f}" if isinstance(v, float) else f"{v:,}" for v in vars(row).values())]
-            for name, row in self.topics.items()
+
+        def row(name: str, scores: object) -> list[str]:
+            values = vars(scores).values()
+            return [name, *(f"{v:.3f}" if isinstance(v, float) else f"{v:,}" for v in values)]
+
+        counts = ["found events", "true events"]
+        clustering = ["NMI", "B-cubed F", "pairwise F", "in any event: precision", "recall", "F"]
+        return [
+            (
+                ["topic", "precision", "recall", "F", "NMI", *counts],
+                [row(*topic) for topic in self.topics.items()],
+            ),
+            (["clustering", *clustering], [row("all photos", self.clustering)]),
+            (
+                ["events", "precision", "recall", "F", "matched", *counts],
+                [row(f"of {_LEAST_EVENT_PHOTOS} or more photos", self.events)],
+            ),
         ]
-        names = ["NMI", "B-cubed F", "pairwise F", "in any event: precision", "recall", "F"]
-        values = [f"{value:.3f}" for value in vars(self.clustering).values()]
-        return [(header, rows), (["clustering", *names], [["all photos", *values]])]
 
 
-def score(found: pa.Table, truth: pa.Table) -> Scores:
+def score(found: pa.Table, truth: pa.Table, *, ignore: Iterable[str] | pa.Array = ()) -> Scores:
     """Compare two tables of `event_id, photo_id` and, optionally, `topic`.
 
-    Found events without a topic take that of most of their photos in the truth.
+    Found events without a topic take that of most of their photos in the truth. The photos whose
+    ids are in `ignore` count neither way.
     """
     if not len(truth):
         raise InputError("The truth has no photos, so there is nothing to score against.")
@@ -71,12 +98,20 @@ def score(found: pa.Table, truth: pa.Table) -> Scores:
     if len(found) and not ((ours >= 0) & (theirs >= 0)).any():
         notes.append("No found photo is in the truth. Do both use the same photo ids?")
 
+    listed = ignore if isinstance(ignore, pa.Array | pa.ChunkedArray) else pa.array(list(ignore))
+    ignored = pc.is_in(photo_ids, unchunked(listed).cast(TEXT)).to_numpy(zero_copy_only=False)
+    events = _match_events(ours, theirs, ignored)
+    ours[ignored] = theirs[ignored] = -1
+    if theirs.max() < 0:
+        raise InputError("Every photo of the truth is ignored, so there is nothing to score.")
+
     topics = {}
     if _text(truth, "topic").null_count < len(truth):
         codes, names = _codes(pa.chunked_array([_text(t, "topic") for t in (found, truth)]))
         our_topic, their_topic = np.full((2, len(photo_ids)), -1)
         our_topic[sides[0][1]], their_topic[sides[1][1]] = np.split(codes, [len(found)])
-        if len(found) and our_topic.max() < 0:
+        our_topic[ignored] = their_topic[ignored] = -1
+        if len(found) and _text(found, "topic").null_count == len(found):
             our_topic = _majority(ours, their_topic)
             notes.append(
                 "The found events have no topics, so each takes that of most of its photos. "
@@ -98,7 +133,23 @@ def score(found: pa.Table, truth: pa.Table) -> Scores:
         nmi(*groups), bcubed_f(*groups), pairwise_f(*groups),
         overall.precision, overall.recall, overall.f,
     )  # fmt: skip
-    return Scores(topics or {ALL_TOPICS: overall}, clustering, tuple(notes))
+    return Scores(topics or {ALL_TOPICS: overall}, clustering, events, tuple(notes))
+
+
+def _match_events(ours: Array, theirs: Array, ignored: Array) -> EventMatches:
+    """The photos of very small true events are ignored too, and so are found events half of them."""
+    is_small = sums(theirs, None, theirs.max() + 1) < _LEAST_EVENT_PHOTOS
+    ignored = ignored | ((theirs >= 0) & is_small[theirs])
+    is_judged = np.append(means(ours, ignored, ours.max() + 1) < 0.5, False)
+    ours, theirs = np.where(is_judged[ours], ours, -1)[~ignored], theirs[~ignored]
+    found, true = (sums(side, None, side.max(initial=-1) + 1) for side in (ours, theirs))
+    both = (ours >= 0) & (theirs >= 0)
+    cells, shared = np.unique(ours[both] * len(true) + theirs[both], return_counts=True)
+    rows, columns = np.divmod(cells, max(len(true), 1))
+    matched = int((2 * shared > np.maximum(found[rows], true[columns])).sum())
+    counts = int((found > 0).sum()), int((true > 0).sum())
+    precision, recall = (matched / max(count, 1) for count in counts)
+    return EventMatches(precision, recall, _f(precision, recall), matched, *counts)
 
 
 def nmi(found: Array, true: Array) -> float:

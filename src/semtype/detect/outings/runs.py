@@ -6,7 +6,7 @@ import numpy as np
 
 from semtype.core.arrays import Array, frozen, offsets_of
 from semtype.core.jit import device, kernel
-from semtype.detect.clocks import DAY, EXACT
+from semtype.detect.outings.clocks import DAY, EXACT
 from semtype.text.tokens import Tokens
 
 _LONGEST_PAUSE_HOURS = 4.0

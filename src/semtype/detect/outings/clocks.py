@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from semtype.core.arrays import Array
+from semtype.core.query import DAWN_HOUR
 from semtype.core.tables import Photos
 
 # What is known of a time: the hour, only the day, only that it was before the upload, or nothing.
 EXACT, DAY, UPLOAD, UNKNOWN = range(4)
-DAWN_HOUR = 6  # a night belongs to the day before until then
-_DAY_CENTRE_HOUR = 16
+DAY_CENTRE_HOUR = 16  # the time that stands for a bare date
 _RESET_YEARS = (1970, 1980)  # no digital photo has these years' first day but by mistake
 
 
@@ -23,7 +23,7 @@ class Clocks:
     uploaded: Array  # NaN where unknown
 
 
-def read_clocks(photos: Photos, users: Array) -> Clocks:
+def read_clocks(photos: Photos, users: Array | None = None) -> Clocks:
     """Fall back on the upload where a clock was reset to 1 January or runs ahead of it."""
     dates = photos.values("taken")
     taken, uploaded = hours_of(dates), hours_of(photos.values("uploaded"))
@@ -37,11 +37,12 @@ def read_clocks(photos: Photos, users: Array) -> Clocks:
     # Midnight is a bare date, unless the same person took a photo within the hour.
     bare = ~unusable & (taken % 24 == 0)
     near = ~unusable & ~bare & ((taken + 1) % 24 < 2)
+    users = np.zeros(len(taken), np.int64) if users is None else users
     nights = (users.astype(np.int64) << 32) + np.nan_to_num((taken + 1) // 24).astype(np.int64)
     bare[bare] = ~np.isin(nights[bare], nights[near])
 
     precision = np.select([unusable & np.isnan(uploaded), unusable, bare], [UNKNOWN, UPLOAD, DAY])
-    hours = np.where(unusable, np.nan_to_num(uploaded), taken + _DAY_CENTRE_HOUR * bare)
+    hours = np.where(unusable, np.nan_to_num(uploaded), taken + DAY_CENTRE_HOUR * bare)
     return Clocks(hours, precision.astype(np.int8), uploaded)
 
 
@@ -53,26 +54,3 @@ def hours_of(times: Array) -> Array:
 def night_of(hours: Array) -> Array:
     """The day, counted from 1970, whose night these times belong to."""
     return ((hours - DAWN_HOUR) // 24).astype(np.int64)
-
-
-def hour_of_day(hours: Array) -> Array:
-    """The hour, from 0 to 23."""
-    return np.floor(hours).astype(np.int64) % 24
-
-
-def daily_profile(weights_by_hour: Array) -> Array:
-    """Counts for the 24 hours (the last axis), smoothed into shares that sum to 1."""
-    apart = (np.arange(24)[:, None] - np.arange(24) + 12) % 24 - 12
-    smooth = weights_by_hour @ np.exp(-(apart**2) / 2)
-    return smooth / smooth.sum(axis=-1, keepdims=True)
-
-
-def hourly_rate(hours: Array, precision: Array, weights: Array, least_days: float) -> Array:
-    """How much weight falls in an hour like each one's: at that time of day, in that month."""
-    order = np.argsort(hours, kind="stable")
-    ordered, total = hours[order], np.append(0, np.cumsum(weights[order]))
-    first, last = ordered.searchsorted(hours - 360), ordered.searchsorted(hours + 360, "right")
-    days = np.maximum(ordered[last - 1] - ordered[first], least_days * 24) / 24
-    exact, hour = precision == EXACT, hour_of_day(hours)
-    profile = daily_profile(np.bincount(hour[exact], weights[exact], 24) + 2 * weights.mean())
-    return (total[last] - total[first]) / days * np.where(exact, profile[hour], 1 / 24)

@@ -2,26 +2,26 @@
 
 import numpy as np
 import pyarrow as pa
+from scipy.special import expit
 
 from semtype.core import progress
 from semtype.core.arrays import TEXT, Array
 from semtype.core.errors import InputError
 from semtype.core.query import Query
 from semtype.core.tables import Photos
-from semtype.core.threads import map_ranges, ordered_map
-from semtype.detect.clocks import hours_of
+from semtype.core.threads import ordered_map
 from semtype.detect.found import Placed
-from semtype.detect.paper_text import PaperText, read_text
-from semtype.detect.schedule import Listing, date_of, hours_at, last_day, listings
-from semtype.detect.sparse import sigmoid
-from semtype.detect.svm import dual_weights
+from semtype.detect.outings.clocks import hours_of
+from semtype.detect.paper.text import PaperText, read_text
+from semtype.detect.schedule import Listing, date_of, hours_at, listings
 from semtype.detect.venues import near_venues, venue_points
 from semtype.geo.sphere import unit_vectors
+from semtype.linear.svm import fit_dual_svms
 
 _HOURS_BEFORE, _HOURS_AFTER = 3, 6
 _NEW_EVENT_INLIERS = 5
 _MOST_EVENTS = 2_000
-_COST = 100.0
+_COST, _TOLERANCE = 100.0, 0.01
 _THIS, _TOPIC, _REST = range(3)
 _REASONS = [
     "geotagged at the venue at a scheduled event's time",
@@ -32,8 +32,8 @@ _REASONS = [
 
 def place_photos(
     photos: Photos, query: Query, other_topics: bool, outlier_features: bool
-) -> tuple[Placed, list[Listing]]:
-    """The photos of the scheduled events and of new ones, and all those events."""
+) -> tuple[Placed, list[Listing], int]:
+    """The photos of the scheduled events and of new ones, those events, and the outliers' count."""
     hours = hours_of(photos.values("taken"))
     points = unit_vectors(photos.values("lat"), photos.values("lon"))
     radius_km = np.array([venue.radius_km for venue in query.venues])
@@ -55,16 +55,10 @@ def place_photos(
     weights = _train(text, events, other_topics)
     unplaced = np.flatnonzero((event < 0) & ~outliers & ~np.isnan(hours) & text.usable)
     rows, found, margins = _classify(text, events, weights, unplaced, hours, venue)
-    event[rows], score[rows], reason[rows] = found, sigmoid(margins), 2
+    event[rows], score[rows], reason[rows] = found, expit(margins), 2
     rows = np.flatnonzero(event >= 0)
-    return Placed(
-        rows, event[rows], score[rows], pa.array(_REASONS, TEXT).take(reason[rows])
-    ), events
-
-
-def _days(event: Listing) -> range:
-    last = max(map(last_day, event.entries), default=event.date)
-    return range(int(hours_at(event.date) // 24), int(hours_at(last) // 24) + 1)
+    reasons = pa.array(_REASONS, TEXT).take(reason[rows])
+    return Placed(rows, event[rows], score[rows], reasons), events, int(outliers.sum())
 
 
 def _place_inliers(events: list[Listing], venue: Array, hours: Array) -> Array:
@@ -75,7 +69,7 @@ def _place_inliers(events: list[Listing], venue: Array, hours: Array) -> Array:
     event = np.full(len(venue), -1)
     for number, listing in enumerate(events):
         here = inliers[bounds[listing.venue] : bounds[listing.venue + 1]]
-        days = _days(listing)
+        days = listing.days
         for entry in listing.entries:
             opens, closes = 24.0 * days.start, 24.0 * days.stop - 1e-6
             if entry.time is not None:
@@ -90,7 +84,7 @@ def _place_inliers(events: list[Listing], venue: Array, hours: Array) -> Array:
             )
             event[here[dated | ((hours[here] >= opens) & (hours[here] <= closes))]] = number
 
-    taken = {(listing.venue, day) for listing in events for day in _days(listing)}
+    taken = {(listing.venue, day) for listing in events for day in listing.days}
     rest = inliers[event[inliers] < 0]
     days_at = np.stack([venue[rest], (hours[rest] // 24).astype(np.int64)], axis=1)
     for (place, day), first, count in zip(*np.unique(days_at, True, False, True, 0), strict=True):
@@ -100,33 +94,32 @@ def _place_inliers(events: list[Listing], venue: Array, hours: Array) -> Array:
     return event
 
 
-def _train(text: PaperText, events: list[Listing], other_topics: bool) -> list[Array]:
-    """For each event, the samples' weights in its three classes' decision functions."""
-    gram = (text.samples @ text.samples.T).toarray() + 1  # 1 is the intercept, as in LIBLINEAR
-    has_words, is_generic = np.diff(text.samples.indptr) > 0, (text.event < 0) & (text.venue < 0)
-
-    def train(number: int, _: int) -> Array:
-        same_topic = text.topic == text.topic[number]
-        this = (text.event == number) | (text.venue == events[number].venue)
-        labels = np.select([this | (is_generic & same_topic), same_topic], [_THIS, _TOPIC], _REST)
-        used = has_words & (same_topic | (text.topic < 0) | other_topics)
-        weights = np.full((len(labels), 3), np.nan)  # a class with no sample never wins
-        present = np.unique(labels[used])
-        for label in present if len(present) > 1 else ():
-            weights[:, label] = dual_weights(gram, np.where(labels == label, 1, -1) * used, _COST)
-        return weights
-
-    return map_ranges(train, len(events), 1, "Training classifiers")
+def _train(text: PaperText, events: list[Listing], other_topics: bool) -> Array:
+    """The samples' weights in the decision functions, as samples x events x the three classes."""
+    event, venue, topic = text.event[:, None], text.venue[:, None], text.topic[:, None]
+    numbers = np.arange(len(events))
+    same_topic, is_generic = topic == text.topic[numbers], (event < 0) & (venue < 0)
+    this = (event == numbers) | (venue == [each.venue for each in events])
+    labels = np.select([this | (is_generic & same_topic), same_topic], [_THIS, _TOPIC], _REST)
+    used = (np.diff(text.samples.indptr) > 0)[:, None] & (same_topic | (topic < 0) | other_topics)
+    targets = (labels[:, :, None] == np.arange(3)) & used[:, :, None]
+    present = targets.any(axis=0)
+    solved = present & (present.sum(axis=1, keepdims=True) > 1)
+    weights = np.full(targets.shape, np.nan, np.float32)  # a class with no sample never wins
+    if solved.any():
+        costs = np.float32(_COST) * used[:, np.nonzero(solved)[0]]
+        weights[:, solved] = fit_dual_svms(text.samples, targets[:, solved], costs, _TOLERANCE)
+    return weights
 
 
 def _classify(
-    text: PaperText, events: list[Listing], weights: list[Array], unplaced: Array, hours: Array,
+    text: PaperText, events: list[Listing], weights: Array, unplaced: Array, hours: Array,
     venue: Array,
 ) -> tuple[Array, Array, Array]:  # fmt: skip
     """The unplaced photos that an SVM of their day accepts: their rows, events and margins."""
     on_day: dict[int, list[int]] = {}
     for number, listing in enumerate(events):
-        for day in _days(listing):
+        for day in listing.days:
             on_day.setdefault(day, []).append(number)
     unplaced = unplaced[np.argsort(hours[unplaced])]
     days, event_venue = hours[unplaced] // 24, np.array([event.venue for event in events])
@@ -134,7 +127,7 @@ def _classify(
 
     def judge(day: int) -> tuple[Array, Array, Array]:
         rows, today = unplaced[slice(*days.searchsorted([day, day + 1]))], np.array(on_day[day])
-        counts, dual = text.counts[rows], np.hstack([weights[number] for number in today])
+        counts, dual = text.counts[rows], weights[:, today].reshape(len(weights), -1)
         norms = np.sqrt((counts @ text.tokens).power(2).sum(axis=1))
         present = np.unique(counts.indices)
         values = counts[:, present] @ (word_similarity[present] @ dual) / norms[:, None]

@@ -9,10 +9,11 @@ from scipy.sparse import csr_array, hstack, vstack
 
 from semtype.core.arrays import TEXT, Array
 from semtype.core.query import Query
+from semtype.core.segments import indicator
 from semtype.core.tables import Photos
+from semtype.detect.outings.terms import is_short
 from semtype.detect.schedule import Listing
-from semtype.detect.sparse import indicator, matrix, with_values
-from semtype.detect.terms import is_noise
+from semtype.detect.sparse import matrix, with_values
 from semtype.text.ngrams import ngrams
 from semtype.text.normal import strip_accents
 from semtype.text.tokens import Tokens
@@ -27,6 +28,11 @@ _STOP_WORDS = """
     through too under until very was were what when where which while who whom why will with would
     you your yours
 """.split()  # noqa: SIM905
+_CAMERA_TERM = (
+    r"^(\pN+|(img|dsc|dscn|dscf|cimg|imgp|pict|mg|dji|gopr|pxl)([a-z]?\d+)?|p[a-c]?\d{5,}|\d+mm"
+    r"|f\d+|iso\d+|jpe?g|(canon|nikon|eos|pentax|lumix|powershot|coolpix|nikkor|iphone|fujifilm)"
+    r"(eos)?([a-z]?\d\w*)?)$"
+)
 _LEAST_WORDS = 2
 _SHORTEST_GRAM, _LONGEST_GRAM = 3, 7
 
@@ -88,5 +94,6 @@ def _words(photos: Photos, extra: list[str]) -> tuple[Tokens, Tokens]:
     )
     found = words(title, description, tags)
     plain = strip_accents(found.vocabulary)
-    dropped = is_noise(plain) | (lookup(plain, pa.array(_STOP_WORDS)) >= 0)
+    dropped = pc.match_substring_regex(plain, _CAMERA_TERM).to_numpy(zero_copy_only=False)
+    dropped |= is_short(plain) | (lookup(plain, pa.array(_STOP_WORDS)) >= 0)
     return found.rewrite(pc.if_else(dropped, pa.scalar(None, TEXT), plain)), Tokens.of(user)

@@ -1,0 +1,1 @@
+"""Grouping: which outings were at the same occasion."""

@@ -1,0 +1,123 @@
+"""Which of the groups that no schedule lists are events of a query's topics at its venues."""
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+from scipy.special import expit
+
+from semtype.core.arrays import TEXT, Array
+from semtype.core.query import Query
+from semtype.core.segments import best_of, indicator, maxima, quantiles, sums
+from semtype.detect.grouping.seeds import act_terms, term_rows
+from semtype.detect.judging.naming import photo_shares
+from semtype.detect.model import Model
+from semtype.detect.schedule import Listing
+from semtype.detect.sparse import cells, entries, matrix, with_values
+from semtype.detect.venues import near_venues, venue_points
+from semtype.geo.sphere import EARTH_RADIUS_KM
+
+MARGIN_KM = 0.3  # a geotag further than this outside a venue is elsewhere
+_ROUGH_KM = 1.0  # unless its outing names the venue
+_REGULAR_SHARE = 0.33  # of a venue's events, that a name must be in to count as the home side's
+# Log odds that a group was at a venue.
+_ELSEWHERE, _GEOTAG, _NAME, _REGULAR, _NO_NAME, _OTHER_REGION = -3.0, 6.0, 5.5, 3.0, -0.3, -8.0
+# Log odds, added to a group's own, that it was an event of the venue's topic.
+_AT_A_VENUE, _TOPIC_WORD, _OTHER_TYPE = 1.0, 2.5, -9.0
+_VENUE_KM = 0.3  # a wider circle holds more than the venue, and says less
+
+
+def find_venues(
+    model: Model, query: Query, events: list[Listing], venue_region: Array
+) -> tuple[Array, Array]:
+    """Each group's likeliest venue or -1, and the probability that it is an event sought there."""
+    verdicts, count = model.verdicts, model.verdicts.grouping.count
+    group, venue, log_odds = _whereabouts(model, query, events, venue_region)
+    best = best_of(group, log_odds, count)
+    venue, there = np.append(venue, -1)[best], expit(np.append(log_odds, -np.inf)[best])
+    radius_km = np.array([each.radius_km for each in query.venues])[venue]
+    own, other = _topic_evidence(model, query, venue)
+    fit = _AT_A_VENUE * np.log(np.e * _VENUE_KM / np.maximum(radius_km, _VENUE_KM))
+    fit += _TOPIC_WORD * own
+    of_topic = expit(3 + _OTHER_TYPE * np.maximum(other - own, 0))
+    return venue, there * of_topic * expit(verdicts.log_odds + fit)
+
+
+def _whereabouts(
+    model: Model, query: Query, events: list[Listing], venue_region: Array
+) -> tuple[Array, Array, Array]:
+    """The pairs of a group and a venue that a geotag or a name connects, and their log odds."""
+    outings, grouping, venues = model.outings, model.verdicts.grouping, query.venues
+    group = np.where(model.verdicts.listing[grouping.group] < 0, grouping.group, -1)
+    adding, points = indicator(group, grouping.count), venue_points(query)
+    radius_km = np.array([venue.radius_km for venue in venues])
+    rows, near, km = near_venues(outings.place, points, radius_km + MARGIN_KM)
+    beyond_km = np.maximum(np.hypot(km, outings.spread_km[rows]) - radius_km[near], 0)
+    closeness = np.exp(-beyond_km / (0.03 + 0.15 * np.minimum(radius_km[near], 1)))
+    closeness *= 1 - 0.05 * np.minimum(km / radius_km[near], 1)  # of two circles, the nearer wins
+    inside = adding @ matrix(closeness, rows, near, (len(outings), len(venues)))
+    names = term_rows(outings.vocabulary, ((venue.name, *venue.aliases) for venue in venues))
+    named, regular = (
+        adding @ _at_most_one((0.3 * outings.terms + outings.telling_terms) @ each.T)
+        for each in (names, _regulars(model, query, events))
+    )
+    owner, venue, _ = entries((inside + named + regular).sorted_indices())
+    inside, named, regular = (cells(each, owner, venue) for each in (inside, named, regular))
+
+    everyone, located = (
+        sums(group, each, grouping.count)[owner] for each in (None, outings.located)
+    )
+    axes = [quantiles(group, axis, grouping.count, 0.5)[0] for axis in outings.place.T]
+    km = np.linalg.norm(np.stack(axes, axis=1)[owner] - points[venue], axis=1) * EARTH_RADIUS_KM
+    by_words = _NAME * np.sqrt(named) + _REGULAR * np.sqrt(regular) + _NO_NAME * (everyone - 1)
+    is_far = km > radius_km[venue] + _ROUGH_KM
+    share_inside = np.minimum(1.5 * inside / np.maximum(located, 1), 1.5)
+    by_geotags = _GEOTAG * share_inside + np.where(is_far, _ELSEWHERE, np.clip(by_words, 0, 4.5))
+
+    regions = model.regions
+    votes = matrix(
+        regions.confidence,
+        np.arange(len(outings)),
+        regions.likeliest,
+        (len(outings), regions.count),
+    )
+    at_home = cells(adding @ votes, owner, venue_region[venue])
+    abroad = (adding @ regions.confidence)[owner] - at_home
+    by_words += _OTHER_REGION * np.maximum(abroad - at_home, 0) / everyone
+    return owner, venue, _ELSEWHERE + np.where(np.isnan(km), by_words, by_geotags)
+
+
+def _at_most_one(table: csr_array) -> csr_array:
+    return with_values(table, np.minimum(table.data, 1))
+
+
+def _regulars(model: Model, query: Query, events: list[Listing]) -> csr_array:
+    """For each venue, the names that go with it on any day, such as its home club's."""
+    vocabulary, venue = model.outings.vocabulary, np.array([e.venue for e in events], np.int64)
+    repeated = indicator(venue, len(query.venues)) @ act_terms(vocabulary, events)
+    often = np.maximum(sums(venue, None, len(query.venues)) * _REGULAR_SHARE, 2)
+    regulars = with_values(repeated, repeated.data >= often[entries(repeated)[0]])
+    return regulars.maximum(term_rows(vocabulary, (each.terms for each in query.venues)))
+
+
+def _topic_evidence(model: Model, query: Query, venue: Array) -> tuple[Array, Array]:
+    """How much each group's words speak for its venue's topic, and for other types of event."""
+    outings, grouping, text = model.outings, model.verdicts.grouping, model.text
+    topics = [(topic.name, *topic.terms) for topic in query.topics]
+    numbers = {topic.name: number for number, topic in enumerate(query.topics)}
+    topic = np.array([numbers[each.topic] for each in query.venues])[venue]
+    averaging = photo_shares(
+        model, np.where(venue[grouping.group] >= 0, grouping.group, -1), len(venue)
+    )
+    owner, term, share = entries(averaging @ outings.terms)
+    is_term = cells(term_rows(outings.vocabulary, topics), topic[owner], term)
+
+    # A topic stands for the lexicon's types that its own words have.
+    said = np.array([text.lexicon.match(pa.array(each, TEXT)).types.sum(axis=0) for each in topics])
+    is_own = (said >= said.max(axis=1, keepdims=True) / 2)[topic[owner]]
+    types = text.term_matches.types[term] * np.sqrt(share)[:, None]
+    is_known = said.any(axis=1)[topic[owner]]
+    own = np.maximum(
+        (types * is_own).max(axis=1, initial=0) * is_known, 0.7 * is_term * np.sqrt(share)
+    )
+    other = (types * ~is_own).max(axis=1, initial=0)
+    return maxima(owner, own, len(venue)), maxima(owner, other, len(venue))

@@ -1,0 +1,39 @@
+"""The rows that describe chosen groups: name, place and type."""
+
+import pyarrow as pa
+from scipy.sparse import eye_array
+
+from semtype.core.arrays import TEXT, Array
+from semtype.detect.judging.naming import name_groups, photo_shares
+from semtype.detect.judging.places import place_groups
+from semtype.detect.model import Model
+from semtype.lexicon import Lexicon
+from semtype.lexicon.event_types import types_from_shares
+
+_COLUMNS = pa.schema(
+    dict.fromkeys(("label", "place", "type"), TEXT)
+    | dict.fromkeys(("lat", "lon", "probability", "confidence"), pa.float64())
+)
+
+
+def blank_rows(count: int) -> pa.Table:
+    """The columns of `describe_groups`, all null."""
+    return pa.table([pa.nulls(count, kind) for kind in _COLUMNS.types], schema=_COLUMNS)
+
+
+def types_of_text(texts: pa.Array, lexicon: Lexicon) -> pa.Table:
+    """`type` and `confidence` for each text."""
+    shares = eye_array(len(texts), format="csr")
+    return types_from_shares(shares, lexicon.match(texts), lexicon.types)
+
+
+def describe_groups(model: Model, group: Array, probability: Array) -> pa.Table:
+    """A row for each of `probability`. `group` has each outing's row, or -1."""
+    count, text = len(probability), model.text
+    names = name_groups(model, group, count)
+    shares = photo_shares(model, group, count) @ model.outings.phrases
+    types = types_from_shares(shares, text.phrase_matches, text.lexicon.types)
+    columns = {"label": names.labels, **place_groups(model, group, count, names)}
+    columns |= {"probability": probability.round(3), "type": types["type"]}
+    columns["confidence"] = types["confidence"]
+    return pa.table(columns).select(_COLUMNS.names).cast(_COLUMNS)

@@ -1,0 +1,73 @@
+"""Where a group was: its median geotag, and a name for that only where many people agree on one."""
+
+import numpy as np
+import pyarrow as pa
+
+from semtype.core.arrays import Array
+from semtype.core.segments import best_of, distinct_counts, maxima, quantiles, sums
+from semtype.detect.found import clauses, words_at
+from semtype.detect.judging.naming import Names
+from semtype.detect.model import Model
+from semtype.detect.sparse import entries
+from semtype.geo.sphere import EARTH_RADIUS_KM, degrees
+
+_LEAST_PEOPLE, _LEAST_WEEKS = 3, 3
+_SPOT_KM = 0.35  # within which most uses of a spot's name lie
+_REGION_SHARE = 0.15  # of a region's people, who use its name
+
+
+def place_groups(model: Model, group: Array, count: int, names: Names) -> dict[str, pa.Array]:
+    """The columns `place`, `lat` and `lon` for the groups from 0 to `count - 1`."""
+    outings, words, matches = model.outings, model.background.words, model.text.term_matches
+    centres = _medians(outings.place, group, count)
+    region_of = model.regions.label
+    rows, terms, _ = entries(outings.terms)
+
+    # A place's name is used there by several people in several weeks, and is no common noun.
+    is_open = ((matches.everyday < 0.25) & (matches.event < 0.25)) | (matches.place >= 0.5)
+    is_open &= ~((matches.place > 0) & _is_one_form(model))
+    word = np.where(is_open[terms] & outings.located[rows], words.key, -1)
+    people = distinct_counts(word, outings.person[rows], words.key_count)
+    weeks = distinct_counts(word, outings.night[rows] // 7, words.key_count)
+    kept = np.append((people >= _LEAST_PEOPLE) & (weeks >= _LEAST_WEEKS), False)[word]
+    numbers, word = np.unique(word[kept], return_inverse=True)
+    rows, terms, people = rows[kept], terms[kept], people[numbers]
+    middles = _medians(outings.place[rows], word, len(numbers))
+    reach_km = quantiles(word, _km(outings.place[rows], middles[word]), len(numbers), 0.7)[0]
+
+    owner, is_spot = group[rows], reach_km[word] <= _SPOT_KM
+    is_near = _km(np.vstack([centres, np.zeros(3)])[owner], middles[word]) <= _SPOT_KM
+    support = np.log(people[word]) + matches.place[terms]
+    spot = np.append(terms, -1)[best_of(np.where(is_spot & is_near, owner, -1), support, count)]
+
+    regions = model.regions.count
+    everyone = distinct_counts(np.where(outings.located, region_of, -1), outings.person, regions)
+    is_wide = (people[word] >= _REGION_SHARE * everyone[region_of[rows]]) & ~is_spot
+    best = best_of(np.where(is_wide, region_of[rows], -1), people[word], regions)
+    known = np.where(region_of < regions - 1, group, -1)
+    region = maxima(known, region_of, count, regions - 1).astype(np.int64)
+    city = np.where(sums(known, None, count) > 0, np.append(terms, -1)[best][region], -1)
+
+    spelled = (names.spell(words_at(outings.vocabulary, each)) for each in (spot, city))
+    lat, lon = degrees(centres)
+    return {
+        "place": clauses(*spelled, separator=", "),
+        "lat": pa.array(lat.round(6), mask=np.isnan(lat)),
+        "lon": pa.array(lon.round(6), mask=np.isnan(lon)),
+    }
+
+
+def _is_one_form(model: Model) -> Array:
+    """Which terms are just a word of the lexicon, as `stadium` is and `rowanstadium` is not."""
+    forms = model.text.term_matches.forms
+    return (np.diff(forms.indptr) == 1) & (forms.sum(axis=1) == 1)
+
+
+def _medians(points: Array, labels: Array, count: int) -> Array:
+    """Each group's median on each axis, which a stray geotag cannot move; NaN if it has none."""
+    medians = np.stack([quantiles(labels, axis, count, 0.5)[0] for axis in points.T], axis=1)
+    return medians / np.linalg.norm(medians, axis=1, keepdims=True)
+
+
+def _km(first: Array, second: Array) -> Array:
+    return np.linalg.norm(first - second, axis=1) * EARTH_RADIUS_KM

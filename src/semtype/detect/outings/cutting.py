@@ -1,0 +1,130 @@
+"""Photos cut into outings. The model explains these rather than single photos."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from semtype.core import progress
+from semtype.core.arrays import Array, row_of_each, take_rows
+from semtype.core.segments import means, members, starts_of_runs, sums
+from semtype.core.tables import Photos
+from semtype.detect.outings.clocks import night_of, read_clocks
+from semtype.detect.outings.habits import habit_shares, spells_of
+from semtype.detect.outings.runs import follow_runs
+from semtype.detect.outings.terms import PhotoText
+from semtype.detect.sparse import scaled
+from semtype.geo.sphere import EARTH_RADIUS_KM, unit_vectors
+from semtype.text.vocabulary import encode, hashes
+
+_FULL_SHARE = 0.25  # a term on this share of an outing's photos describes the whole outing
+
+
+@dataclass(frozen=True, eq=False)
+class Outings:
+    """Outing `i` is the photos `photo_rows[offsets[i]:offsets[i + 1]]`, in order of time.
+
+    A person's outings are adjacent. Where photos have no user, each outing is a person.
+    """
+
+    offsets: Array
+    photo_rows: Array
+    person: Array
+    anonymous: Array  # whether its photos have no user
+    spell: Array  # see `habits.spells_of`
+    start: Array  # hours since 1970
+    end: Array
+    precision: Array
+    uploaded: Array
+    place: Array  # unit vectors; NaN without a geotag
+    spread_km: Array  # the root mean square distance of its geotags from `place`
+    listing: Array  # the schedule's event that it stands for, or -1 for an outing of photos
+    phrases: csr_array  # the share of its photos that have each
+    terms: csr_array  # from near 0 for a stray word to 1 for one that describes the outing
+    vocabulary: pa.Array
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def middle(self) -> Array:
+        return (self.start + self.end) / 2
+
+    @cached_property
+    def night(self) -> Array:
+        return night_of(self.middle)
+
+    @cached_property
+    def located(self) -> Array:
+        return ~np.isnan(self.place[:, 0])
+
+    @cached_property
+    def telling_terms(self) -> csr_array:
+        """`terms`, each discounted by how habitual it is for the person who used it."""
+        return scaled(self.terms, (1 - self.habits(self.terms)) ** 2)
+
+    def habits(self, words: csr_array) -> Array:
+        """`habit_shares` of the entries of a matrix with a row an outing."""
+        return habit_shares(words.indptr, words.indices, self.person, self.spell)
+
+    def photos_of(self, outings: Array) -> tuple[Array, Array]:
+        """The rows of these outings' photos, and each one's position in `outings`."""
+        offsets, positions = take_rows(self.offsets, outings)
+        return self.photo_rows[positions], row_of_each(offsets)
+
+
+def cut_outings(photos: Photos, text: PhotoText) -> Outings:
+    """Split photos into outings, whatever their order."""
+    with progress.task("Finding outings"):
+        users, _ = encode(photos.column("user"))
+        clocks = read_clocks(photos, users)
+        order = np.argsort(hashes(photos.column("photo_id")))
+        series = users.astype(np.int64) * 4 + clocks.precision
+        order = order[np.lexsort((clocks.hours[order], series[order]))]
+        users, hours, precision = users[order], clocks.hours[order], clocks.precision[order]
+        tokens, lat = text.phrases.take(order).rewrite(text.terms), photos.values("lat")[order]
+        located = np.flatnonzero(~np.isnan(lat))
+        points = unit_vectors(lat[located], photos.values("lon")[order[located]])
+        outing = follow_runs(users, precision, hours, located, points * EARTH_RADIUS_KM, tokens)
+
+        count = outing.max() + 1
+        offsets, positions = members(outing, count)
+        first, last = positions[offsets[:-1]], positions[offsets[1:] - 1]
+        phrases = text.phrases.gather(offsets, order[positions]).counts()
+        phrases.data /= np.diff(offsets)[row_of_each(phrases.indptr)]
+        terms = tokens.gather(offsets, positions).counts()
+        enough = np.maximum(_FULL_SHARE * np.diff(offsets), 1)
+        terms.data = np.sqrt(np.minimum(terms.data / enough[row_of_each(terms.indptr)], 1))
+        place = centres_of(points, outing[located], count)
+        squares = ((points - place[outing[located]]) ** 2).sum(axis=1)
+        person = np.cumsum((users[first] < 0) | starts_of_runs(users[first])) - 1
+        return Outings(
+            offsets=offsets,
+            photo_rows=order[positions],
+            person=person,
+            anonymous=users[first] < 0,
+            spell=spells_of(person, hours[first]),
+            start=hours[first],
+            end=hours[last],
+            precision=precision[first],
+            uploaded=clocks.uploaded[order[first]],
+            place=place,
+            spread_km=np.sqrt(means(outing[located], squares, count)) * EARTH_RADIUS_KM,
+            listing=np.full(count, -1),
+            phrases=phrases,
+            terms=terms,
+            vocabulary=tokens.vocabulary,
+        )
+
+
+def centres_of(points: Array, labels: Array, count: int) -> Array:
+    """The mean direction of the points with each label; NaN where there are none."""
+    totals = sums(labels, points, count)
+    norms = np.linalg.norm(totals, axis=1, keepdims=True)
+    return totals / np.where(norms > 0, norms, np.nan)

@@ -1,0 +1,39 @@
+"""The few pairs of outings that are worth comparing: neighbours in time with a key in common."""
+
+import numpy as np
+
+from semtype.core.arrays import Array
+from semtype.core.segments import starts_of_runs
+
+
+def by_key_and_time(keys: Array, outings: Array, hours: Array) -> Array:
+    """The order that sorts items by key (below 2**31), then by the `hours` of their outings."""
+    ranks = np.empty(len(hours), np.int64)
+    ranks[np.argsort(hours, kind="stable")] = np.arange(len(hours))
+    return np.argsort((keys.astype(np.int64) << 32) + ranks[outings])
+
+
+def neighbours_in_time(
+    keys: Array, outings: Array, hours: Array, count: int, reach_hours: float
+) -> Array:
+    """Pairs (2 x n) of each outing and the next `count` with its key, if within reach."""
+    order = by_key_and_time(keys, outings, hours)
+    keys, outings = keys[order], outings[order]
+    hours = hours[outings]
+    pairs = []
+    for step in range(1, count + 1):
+        near = (keys[step:] == keys[:-step]) & (hours[step:] - hours[:-step] <= reach_hours)
+        pairs.append(np.stack([outings[:-step][near], outings[step:][near]]))
+    return np.concatenate(pairs, axis=1)
+
+
+def pair_keys(pairs: Array) -> Array:
+    """One number for each pair, whichever comes first."""
+    return (np.minimum(*pairs) << 32) + np.maximum(*pairs)
+
+
+def distinct(pairs: Array) -> Array:
+    """Each pair of two different items once, in order."""
+    keys = np.sort(pair_keys(pairs)[pairs[0] != pairs[1]])
+    keys = keys[starts_of_runs(keys)]
+    return np.stack([keys >> 32, keys & 0xFFFFFFFF])

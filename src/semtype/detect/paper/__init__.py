@@ -1,0 +1,1 @@
+"""The `paper` preset: the method of Brenner and Izquierdo (2011)."""

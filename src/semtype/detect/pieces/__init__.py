@@ -1,0 +1,1 @@
+"""Pieces: a collection too large for memory, cut by place and time into overlapping parts."""
