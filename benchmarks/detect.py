@@ -12,8 +12,8 @@ from semtype.formats.query import write_query
 from semtype.synthetic.collection import Collection, make_collection
 from semtype.synthetic.world import make_world
 
-CHALLENGE = Path(os.environ.get("SEMTYPE_DATA", Path(__file__).parents[2] / "shared" / "data"))
-CHALLENGE /= "challenge"
+DATA = Path(os.environ.get("SEMTYPE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+CHALLENGE = DATA / "challenge"
 _CHALLENGE_PHOTOS = 73_645
 _LARGE_PHOTOS = 5_000_000
 _MOST_BYTES = 6e9

@@ -1,7 +1,8 @@
-"""The tables of docs/detection.md: `python -m benchmarks.detection_accuracy TABLE`."""
+"""The tables of docs/detection-accuracy.md: `python -m benchmarks.detection_accuracy TABLE`."""
 
 import argparse
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 import semtype
-from benchmarks.detect import CHALLENGE
+from benchmarks.detect import DATA
+from benchmarks.real_collections import FILES, dbscan_events, read_labelled, word_list_events
 from semtype.cli.console import table_lines
+from semtype.core.arrays import row_of_each
+from semtype.core.segments import means
+from semtype.geo.sphere import distance_km
 from semtype.synthetic.collection import make_collection
 from semtype.synthetic.world import make_world
 
@@ -37,8 +42,90 @@ _VARIANTS: dict[str, dict[str, Any]] = {
 _SEEDS = range(100, 105)  # none was used in development
 
 
-def ablations(folder: Path) -> Iterator[list[str]]:
+def real(data: Path) -> Iterator[list[str]]:
+    """Event F on the real collections, with the matched and the found events in brackets."""
+    collections = {name: read_labelled(data, name) for name in FILES}
+    collections["Lyon without users"] = collections["Lyon"].without("user")
+    yield ["collection", "true events", "discover", "DBSCAN, 3+ people", "a word list"]
+    for name, labelled in collections.items():
+        finders = [lambda photos: semtype.discover(photos).assignments]
+        finders += [dbscan_events, word_list_events]
+        scores = [labelled.events_score(find(labelled.photos)) for find in finders]
+        cells = (f"{s.f:.2f} ({s.matched_events} / {s.found_events})" for s in scores)
+        yield [name, str(scores[0].true_events), *cells]
+
+
+def years(data: Path) -> Iterator[list[str]]:
+    """Event F on some months when they are searched alone, and within the whole collection."""
+    periods = [
+        ("Lyon", "2010-01", "2011-01"), ("Lyon", "2009-11", "2010-08"),
+        ("Lyon", "2010-08", "2011-05"), ("Dresden", "2007-01", "2012-01"),
+    ]  # fmt: skip
+    yield ["months", "true events", "alone", "within the whole"]
+    for name, first, stop in periods:
+        whole = read_labelled(data, name)
+        taken = whole.photos.values("taken")
+        part = whole.only((taken >= np.datetime64(first)) & (taken < np.datetime64(stop)))
+        found = semtype.discover(whole.photos).assignments
+        within = found.filter(pc.is_in(found["photo_id"], part.photos.column("photo_id")))
+        scores = [part.events_score(e) for e in (semtype.discover(part.photos).assignments, within)]
+        months = f"{name}, {first} to {np.datetime64(stop) - 1}"
+        yield [months, str(scores[0].true_events), *(f"{each.f:.2f}" for each in scores)]
+
+
+def calibration(data: Path) -> Iterator[list[str]]:
+    """Of the real collections' groups with a given probability, the share that are at events."""
+    chances, outcomes = [], []
+    for name in FILES:
+        labelled = read_labelled(data, name)
+        found = semtype.discover(labelled.photos, min_probability=0.05)
+        at_event, unclear = (
+            _share_of_each(found, ids) for ids in (labelled.truth["photo_id"], labelled.unclear)
+        )
+        chances += found.table["probability"].filter(unclear < 0.5).to_pylist()
+        outcomes += list((at_event > (1 - unclear) / 2)[unclear < 0.5])
+    yield ["probability", "groups", "mean probability", "share at events"]
+    for low, high in pairwise([0.05, 0.15, 0.35, 0.65, 0.9, 1.01]):
+        kept = (np.array(chances) >= low) & (np.array(chances) < high)
+        shares = (f"{np.mean(each, where=kept):.2f}" for each in (chances, outcomes))
+        yield [f"{low} to {min(high, 1)}", str(kept.sum()), *shares]
+
+
+def venues(data: Path) -> Iterator[list[str]]:
+    """`detect` with Lyon's query. A true event is at a venue if its median geotag is."""
+    labelled, folder = read_labelled(data, "Lyon"), data / "real" / "lyon"
+    query = semtype.read_query(folder / "query.toml")
+    found = semtype.detect_events(labelled.photos, query)
+    true = semtype.read_events(folder / "truth.csv", photos=labelled.photos)
+    places = np.split(
+        np.stack([true.photo_values("lat"), true.photo_values("lon")]), true.offsets[1:-1], 1
+    )
+    lat, lon = np.array([np.median(each, axis=1) for each in places]).T
+    judged = _share_of_each(found, labelled.unclear) < 0.5
+    yield ["topic", "events found", "of their topic", "true events at the venues", "found"]
+    for topic, kind in {"music": "Music", "sport": "Sports"}.items():
+        is_kind = np.array([kind in types for types in true.types.to_pylist()])
+        ours = (np.array(found.table["topic"].to_pylist()) == topic) & judged
+        right = ours & (_share_of_each(found, true[is_kind].photo_column("photo_id")) > 0.5)
+        near = [
+            distance_km(lat, lon, venue.lat, venue.lon) <= venue.radius_km
+            for venue in query.venues
+            if venue.topic == topic
+        ]
+        sought = is_kind & np.any(near, axis=0) & (np.diff(true.offsets) >= 3)
+        caught = sought & (_share_of_each(true, found[ours].photo_column("photo_id")) > 0.5)
+        yield [topic, *(str(each.sum()) for each in (ours, right, sought, caught))]
+
+
+def _share_of_each(events: semtype.Events, ids: pa.Array) -> np.ndarray:
+    """The share of each event's photos that are among `ids`."""
+    listed = pc.is_in(events.photo_column("photo_id"), ids).to_numpy(zero_copy_only=False)
+    return means(row_of_each(events.offsets), listed, len(events))
+
+
+def ablations(data: Path) -> Iterator[list[str]]:
     """The second paper's Table 1: F (%) and NMI for each topic."""
+    folder = data / "challenge"
     photos = semtype.read_photos(next(folder.glob("photos.*")))
     truth = semtype.read_assignments(folder / "truth.csv")
     yield ["configuration", *(f"{topic} F / NMI" for topic in semtype.score(truth, truth).topics)]
@@ -48,9 +135,9 @@ def ablations(folder: Path) -> Iterator[list[str]]:
         yield [name, *(f"{100 * each.f:.1f} / {each.nmi:.2f}" for each in topics)]
 
 
-def discovery(folder: Path) -> Iterator[list[str]]:
+def discovery(data: Path) -> Iterator[list[str]]:
     """`discover` beside two plain groupings, on the challenge and on SED 2013's photos."""
-    flickr = folder.parent / "flickr"
+    folder, flickr = data / "challenge", data / "flickr"
     files = {
         "challenge": (next(folder.glob("photos.*")), folder / "truth-all-events.csv"),
         "SED 2013": (flickr / "sed2013-photos.xml", flickr / "sed2013-truth.csv"),
@@ -73,7 +160,7 @@ def discovery(folder: Path) -> Iterator[list[str]]:
             yield [f"{name}, {run}", *(f"{value:.3f}" for value in values)]
 
 
-def variants(folder: Path) -> Iterator[list[str]]:
+def variants(data: Path) -> Iterator[list[str]]:
     """Means over synthetic collections of 40,000 photos, each with some evidence changed."""
     yield ["collection", "paper F", "default F", "discover F", "discover --all B-cubed F"]
     for name, variant in _VARIANTS.items():
@@ -92,8 +179,9 @@ def variants(folder: Path) -> Iterator[list[str]]:
         yield [name, *(f"{value:.2f}" for value in np.mean(results, axis=0))]
 
 
-def reduced(folder: Path) -> Iterator[list[str]]:
+def reduced(data: Path) -> Iterator[list[str]]:
     """The challenge with evidence taken away: precision and recall of the photos returned."""
+    folder = data / "challenge"
     photos = semtype.read_photos(next(folder.glob("photos.*")))
     table, taken = photos.table, photos.values("taken")
     dates = table.drop_columns("taken").append_column("taken", pa.array(taken.astype("M8[D]")))
@@ -122,16 +210,15 @@ def reduced(folder: Path) -> Iterator[list[str]]:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (ablations, discovery, reduced, variants)}
+    every = real, years, calibration, venues, ablations, discovery, reduced, variants
+    tables = {table.__name__: table for table in every}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=tables, nargs="?", default="ablations")
-    parser.add_argument(
-        "--challenge", type=Path, default=CHALLENGE, help="has photos.*, query.toml and truth.csv"
-    )
+    parser.add_argument("table", choices=tables, nargs="?", default="real")
+    parser.add_argument("--data", type=Path, default=DATA, help="has real/, flickr/ and challenge/")
     arguments = parser.parse_args()
-    if arguments.table != "variants" and not any(arguments.challenge.glob("photos.*")):
-        parser.error(f"no photos in {arguments.challenge}; give --challenge or set SEMTYPE_DATA")
-    header, *rows = tables[arguments.table](arguments.challenge)
+    if arguments.table != "variants" and not arguments.data.is_dir():
+        parser.error(f"no folder {arguments.data}; give --data or set SEMTYPE_DATA")
+    header, *rows = tables[arguments.table](arguments.data)
     print(*table_lines(header, rows), sep="\n")
 
 
