@@ -71,7 +71,8 @@ def unchunked(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def text_buffers(strings: pa.Array | pa.ChunkedArray) -> tuple[Array, Array]:
     """Arrow strings as read-only (offsets, UTF-8 bytes). A null is an empty string."""
-    strings = unchunked(strings).cast(TEXT)
+    strings = unchunked(strings)
+    strings = strings if strings.type == TEXT else strings.cast(TEXT)  # even a no-op cast is slow
     if len(strings) == 0:
         return frozen([0], np.int64), frozen([], np.uint8)
     validity, offsets, data = strings.buffers()

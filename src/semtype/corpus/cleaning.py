@@ -33,8 +33,8 @@ def clean(
     for corpus in corpora:
         _check_mergeable(corpus, coarse, keep_duplicates)
     photos, tally = collect(stream, corpora, min_accuracy, keep_duplicates)
-    ranks, photos["vocabulary"] = sorted_ranks(photos.pop("tag_names"))
-    photos["tag_stops"], set_hashes, contents = tidy_tags(photos, ranks, photos["vocabulary"])
+    ranks, photos["vocabulary"] = sorted_ranks(photos["tag_names"])
+    photos["tag_stops"], set_hashes, contents = tidy_tags(photos, photos.pop("tag_names"), ranks)
     kept = photos["tag_stops"] > photos["tag_offsets"][:-1]
 
     dropped = Counter({_UNPLACED: tally["rows"] - tally["placed"]})

@@ -1,5 +1,6 @@
 """Strings to integer ids, by a hash table over their UTF-8 bytes."""
 
+import os
 from itertools import pairwise
 from threading import Lock
 
@@ -8,15 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from semtype.core.arrays import TEXT, Array, frozen, text_array, text_buffers, unchunked
-from semtype.core.intrinsics import element, load_uint64, prefetch, put
+from semtype.core.intrinsics import copy_block, element, load_uint64, prefetch, put
 from semtype.core.jit import device, kernel
-from semtype.core.threads import ordered_map, thread_count
+from semtype.core.threads import ordered_map
 
-_INLINE_BYTES = 11  # strings this short live in their slot, so finding one is one cache miss
-_LONG = np.uint64(255 << 56)
-_ID_BITS = np.uint64(0xFFFFFFFF)
+_ID_BITS, _OCCUPIED = np.uint64(0xFFFFFFFF), np.uint64(1 << 32)  # of a slot's second word
 _FIRST_BYTES = np.array([256**count - 1 for count in range(9)], np.uint64)
-_AHEAD = 128
+_BLOCK = 512  # strings whose slots are asked of memory before the first is read
+_STRINGS_A_SORT = 1 << 16
 
 
 @device
@@ -67,70 +67,90 @@ def equal_spans(data: Array, start: int, end: int, other: Array, begin: int, sto
 
 
 @device
-def _key(data: Array, start: int, end: int) -> tuple[np.uint64, np.uint64]:
-    if end - start > _INLINE_BYTES:
-        return hash_span(data, start, end), _LONG
-    rest = eight_bytes(data, start + 8, end) << np.uint64(32)
-    return eight_bytes(data, start, end), rest | np.uint64(end - start + 1) << np.uint64(56)
+def _fingerprint(data: Array, start: int, end: int, seed: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """A string's slot without its id. It takes 16 bytes a turn, so most words need one."""
+    first = second = seed * np.uint64(2 * (end - start) + 1)
+    for at in range(start, end, 16):
+        first = mix((first + second) ^ eight_bytes(data, at, end))
+        second = mix((first + second) ^ eight_bytes(data, min(at + 8, end), end))
+    return second, first & ~_ID_BITS | _OCCUPIED
+
+
+@device
+def _home(slots: Array, head: np.uint64) -> int:
+    """Where the search for a slot starts. Going by the leading bits keeps order as tables grow."""
+    return 2 * np.int64((head >> np.uint64(32)) * np.uint64(len(slots) >> 1) >> np.uint64(32))
+
+
+@device
+def _probe(slots: Array, head: np.uint64, tail: np.uint64) -> tuple[int, np.uint64]:
+    """The slot that holds a fingerprint or else the empty one that would, and its second word."""
+    slot = _home(slots, head)
+    while True:
+        entry = element(slots, slot + 1)
+        if min(entry, (element(slots, slot) ^ head) | (entry ^ tail) & ~_ID_BITS) == 0:
+            return slot, entry
+        slot = (slot + 2) & (len(slots) - 1)
 
 
 @kernel
 def _intern(
-    data: Array, starts: Array, ends: Array, slots: Array, offsets: Array, text: Array,
-    size: int, ids: Array,
+    data: Array, starts: Array, ends: Array, seed: np.uint64,
+    slots: Array, offsets: Array, text: Array, size: int, ids: Array,
 ) -> tuple[int, int]:  # fmt: skip
     """Give ids to spans until the table or the text is full. Returns (spans done, new size).
 
     If `size` is negative, the table is only read, and a span that it lacks gets -1.
-
-    A slot is two words: the string's first bytes (or its hash, if long), then three more bytes,
-    its length and its id.
     """
-    ring = np.empty(4 * _AHEAD, np.uint64)  # keys whose slots are on their way from memory
-    mask = len(slots) - 2
-    for span in range(-_AHEAD, len(starts)):
-        at = 4 * (span % _AHEAD)
-        head, tail, slot = element(ring, at), element(ring, at + 1), np.int64(element(ring, at + 2))
-        if span + _AHEAD < len(starts):
-            key = _key(data, element(starts, span + _AHEAD), element(ends, span + _AHEAD))
-            home = np.int64(mix(key[0] + key[1] * np.uint64(0x9E3779B1))) & mask
-            prefetch(slots, home)
-            put(ring, at, key[0])
-            put(ring, at + 1, key[1])
-            put(ring, at + 2, home)
-        if span < 0:
-            continue
-        start, end, entry = element(starts, span), element(ends, span), element(slots, slot + 1)
-        while entry != 0:
-            if (element(slots, slot) == head) & (entry & ~_ID_BITS == tail):
-                known = np.int64(entry & _ID_BITS)
-                if tail != _LONG or equal_spans(
-                    data, start, end, text, offsets[known], offsets[known + 1]
-                ):
-                    break
-            slot = (slot + 2) & mask
-            entry = element(slots, slot + 1)
-        if entry == 0 and size < 0:
-            entry = _ID_BITS
-        elif entry == 0:
-            used = offsets[size]
-            if size + 1 == len(offsets) or used + end - start > len(text):
-                return span, size
-            for byte in range(end - start):
-                put(text, used + byte, element(data, start + byte))
-            entry = tail | np.uint64(size)
-            slots[slot], slots[slot + 1] = head, entry
-            size += 1
-            offsets[size] = used + end - start
-        put(ids, span, entry & _ID_BITS)
+    keys = np.empty(2 * _BLOCK, np.uint64)
+    for block in range(0, len(starts), _BLOCK):
+        count = min(_BLOCK, len(starts) - block)
+        for i in range(count):
+            start, end = element(starts, block + i), element(ends, block + i)
+            head, tail = _fingerprint(data, start, end, seed)
+            prefetch(slots, _home(slots, head))
+            put(keys, 2 * i, head)
+            put(keys, 2 * i + 1, tail)
+        for i in range(count):
+            head, tail = element(keys, 2 * i), element(keys, 2 * i + 1)
+            slot, entry = _probe(slots, head, tail)
+            if size >= 0 and entry == 0:
+                start, used = element(starts, block + i), element(offsets, size)
+                length = element(ends, block + i) - start
+                if size + 1 == len(offsets) or used + length > len(text):
+                    return block + i, size
+                for byte in range(length):
+                    put(text, used + byte, element(data, start + byte))
+                entry, size = tail | np.uint64(size), size + 1
+                put(offsets, size, used + length)
+                put(slots, slot, head)
+                put(slots, slot + 1, entry)
+            put(ids, block + i, entry if entry else _ID_BITS)
     return len(starts), size
 
 
+@kernel
+def _rehash(old: Array, slots: Array) -> None:
+    for at in range(0, len(old), 2):
+        if element(old, at + 1):
+            slot, _ = _probe(slots, element(old, at), element(old, at + 1))
+            copy_block(old, at, slots, slot, 2)
+
+
 class Interner:
-    """Numbers distinct strings in the order first seen, across any number of batches."""
+    """Numbers distinct strings in the order first seen, across any number of batches.
+
+    A slot holds 95 bits of a randomly seeded hash and the id, so that finding a string of any
+    length is one cache miss. Among a billion strings, the chance that two share a hash is 1e-11.
+    """
 
     def __init__(self, capacity: int = 1 << 12) -> None:
-        self._table, self._size, self._adding = _empty_table(capacity, 16 * capacity), 0, Lock()
+        capacity = 1 << max(capacity - 1, 1).bit_length()
+        self._slots = np.zeros(4 * capacity, np.uint64)  # two words each, and at most half full
+        self._offsets = np.zeros(capacity + 1, np.int64)
+        self._text = np.empty(16 * capacity, np.uint8)
+        self._seed = np.frombuffer(os.urandom(8), np.uint64)[0] | np.uint64(1)
+        self._size, self._adding = 0, Lock()
 
     def __len__(self) -> int:
         return self._size
@@ -147,12 +167,12 @@ class Interner:
         """
         offsets, data = text_buffers(strings)
         ids = np.empty(len(strings), np.int32)
-        _intern(data, offsets[:-1], offsets[1:], *self._table, -1, ids)
+        _intern(data, offsets[:-1], offsets[1:], *self._table(), -1, ids)
         new = np.flatnonzero(ids < 0)
-        spans = offsets[new], offsets[new + 1]
-        with self._adding:
-            found = self.add_spans(data, *spans)
-        ids[new] = found
+        if len(new):
+            spans = offsets[new], offsets[new + 1]
+            with self._adding:
+                ids[new] = self.add_spans(data, *spans)
         return ids
 
     def add_spans(self, data: Array, starts: Array, ends: Array) -> Array:
@@ -161,7 +181,7 @@ class Interner:
         ids, done = np.empty(len(starts), np.int32), 0
         while True:
             rest = data, starts[done:], ends[done:]
-            count, self._size = _intern(*rest, *self._table, self._size, ids[done:])
+            count, self._size = _intern(*rest, *self._table(), self._size, ids[done:])
             done += count
             if done == len(starts):
                 return ids
@@ -169,25 +189,25 @@ class Interner:
 
     def strings(self) -> pa.Array:
         """The distinct strings, by id."""
-        _, offsets, text = self._table
-        return text_array(offsets[: self._size + 1], text[: offsets[self._size]])
+        offsets = self._offsets[: self._size + 1]
+        return text_array(offsets, self._text[: offsets[-1]])
+
+    def _table(self) -> tuple[np.uint64, Array, Array, Array]:
+        return self._seed, self._slots, self._offsets, self._text
 
     def _grow(self, next_bytes: int) -> None:
-        """Move to a new table. The old one never changes again, as others may be reading it."""
-        (_, offsets, text), size = self._table, self._size
-        growth = 1 if size + 1 < len(offsets) else 8 if size < 1 << 20 else 2
-        text_bytes = (growth + 1) * (int(offsets[size]) + next_bytes)
-        table = _empty_table(growth * (len(offsets) - 1), text_bytes)
-        known = frozen(text), frozen(offsets[:size]), frozen(offsets[1 : size + 1])
-        _intern(*known, *table, 0, np.empty(size, np.int32))
-        self._table = table
-
-
-def _empty_table(capacity: int, text_bytes: int) -> tuple[Array, Array, Array]:
-    """Slots, which stay at most half full, and the offsets and text of the strings."""
-    capacity = 1 << max(capacity - 1, 1).bit_length()
-    slots, offsets = np.zeros(4 * capacity, np.uint64), np.zeros(capacity + 1, np.int64)
-    return slots, offsets, np.empty(text_bytes, np.uint8)
+        """Old slots never change again, as other threads may be reading them."""
+        size, used = self._size, int(self._offsets[self._size])
+        if size + 1 == len(self._offsets):
+            capacity = size * (4 if size < 1 << 20 else 2)
+            slots, offsets = np.zeros(4 * capacity, np.uint64), np.empty(capacity + 1, np.int64)
+            _rehash(self._slots, slots)
+            offsets[: size + 1] = self._offsets
+            self._slots, self._offsets = slots, offsets
+        if used + next_bytes > len(self._text):
+            text = np.empty(4 * (used + next_bytes), np.uint8)
+            text[:used] = self._text[:used]
+            self._text = text
 
 
 @kernel
@@ -207,30 +227,41 @@ def hashes(strings: pa.Array) -> Array:
 def sorted_ranks(strings: pa.Array) -> tuple[Array, pa.Array]:
     """`encode` by sorting alone, which is quicker for strings that are nearly all distinct.
 
-    Sorting their first eight bytes as integers leaves few for the much slower string sort.
+    Sorting their first bytes as integers leaves few for the much slower string sort.
     """
+    row_bits = np.uint64(len(strings).bit_length())
+    packed = _prefixes(strings) >> row_bits << row_bits | np.arange(len(strings), dtype=np.uint64)
+    if strings.null_count:
+        packed = packed[strings.is_valid().to_numpy(zero_copy_only=False)]
+    packed.sort()
+    cuts = packed.searchsorted(packed[::_STRINGS_A_SORT] >> row_bits << row_bits).tolist()
+
+    def sort_part(span: tuple[int, int]) -> tuple[Array, Array, pa.Array]:
+        rows = packed[slice(*span)].view(np.int64) & (1 << int(row_bits)) - 1
+        some = strings.take(rows)
+        prefixes = _prefixes(some)
+        order = np.argsort(prefixes)
+        repeats, tied = np.flatnonzero(np.diff(prefixes[order]) == 0), np.zeros(len(rows), bool)
+        tied[repeats] = tied[repeats + 1] = True
+        order[tied] = order[tied][pc.sort_indices(some.take(order[tied])).to_numpy()]
+        ordered, new = some.take(order), np.ones(len(rows), bool)
+        new[1:] = pc.not_equal(ordered[1:], ordered[:-1]).to_numpy(zero_copy_only=False)
+        distinct = ordered if new.all() else ordered.filter(new)
+        return rows[order], np.cumsum(new, dtype=np.int32), distinct
+
+    ranks, parts, count = np.full(len(strings), -1, np.int32), [strings[:0]], 0
+    for rows, places, distinct in ordered_map(sort_part, pairwise([*cuts, len(packed)])):
+        ranks[rows] = places + (count - 1)
+        parts.append(distinct)
+        count += len(distinct)
+    return ranks, pa.concat_arrays(parts)
+
+
+def _prefixes(strings: pa.Array) -> Array:
+    """Each string's first eight bytes, as an integer that sorts as they do."""
     prefixes = np.empty(len(strings), np.uint64)
     _keys(*text_buffers(strings), False, prefixes)
-    valid = strings.is_valid().to_numpy(zero_copy_only=False)
-    sample = np.sort(prefixes.byteswap(inplace=True)[::1024]).tolist()
-    shares = min(thread_count(), 1 + len(sample) // 64)
-    cuts = [0, *(sample[len(sample) * n // shares] for n in range(1, shares)), 2**64 - 1]
-
-    def sort_share(span: tuple[int, int]) -> tuple[Array, Array, pa.Array]:
-        rows = np.flatnonzero(valid & (prefixes >= span[0]) & (prefixes < span[1]))
-        rows = rows[np.argsort(prefixes[rows])]
-        repeats, tied = np.flatnonzero(np.diff(prefixes[rows]) == 0), np.zeros(len(rows), bool)
-        tied[repeats] = tied[repeats + 1] = True
-        rows[tied] = rows[tied][pc.sort_indices(strings.take(rows[tied])).to_numpy()]
-        ordered, new = strings.take(rows), np.ones(len(rows), bool)
-        new[1:] = pc.not_equal(ordered[1:], ordered[:-1]).to_numpy(zero_copy_only=False)
-        return rows, np.cumsum(new, dtype=np.int32), ordered if new.all() else ordered.filter(new)
-
-    ranks, parts = np.full(len(strings), -1, np.int32), [strings[:0]]
-    for rows, places, distinct in ordered_map(sort_share, pairwise(cuts)):
-        ranks[rows] = places + (sum(map(len, parts)) - 1)
-        parts.append(distinct)
-    return ranks, pa.concat_arrays(parts)
+    return prefixes.byteswap(inplace=True)
 
 
 def encode(strings: pa.Array | pa.ChunkedArray) -> tuple[Array, pa.Array]:
