@@ -6,7 +6,9 @@ import pytest
 
 from tests.report.sample import write_sample
 
+PATIENCE_MS = 90_000  # for a busy machine; a test that passes does not wait
 FLAGS = [
+    "--disable-quic",
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--enable-unsafe-swiftshader",  # WebGL without a graphics card
@@ -25,7 +27,7 @@ def browser():
     names = ("chromium", "chromium-browser", "google-chrome")
     if not (program := next(filter(None, map(shutil.which, names)), None)):
         pytest.skip("no Chromium on the PATH, so the reports were not opened")
-    playwright.expect.set_options(timeout=20_000)  # for a busy machine; a pass does not wait
+    playwright.expect.set_options(timeout=PATIENCE_MS)
     with playwright.sync_playwright() as driver:
         yield (launched := driver.chromium.launch(executable_path=program, args=FLAGS))
         launched.close()
@@ -48,6 +50,7 @@ def show(browser):
             locale="en-GB",
             timezone_id="Pacific/Auckland",
         )
+        page.set_default_timeout(PATIENCE_MS)
         page.asked = []
         pages.append(page)
 

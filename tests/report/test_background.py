@@ -15,6 +15,7 @@ from PIL import Image
 from semtype.core.errors import InputError
 from semtype.report import background
 from semtype.report.pages import write_events_report
+from tests.report.conftest import PATIENCE_MS
 from tests.report.sample import ROWS, SIGUR, events_of, map_pixels, names
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -90,7 +91,7 @@ def green(page):
 
 def until(page, condition):
     """Wait in the browser, which lets Playwright pass requests on meanwhile."""
-    deadline = time.monotonic() + 20
+    deadline = time.monotonic() + PATIENCE_MS / 1000
     while not condition():
         assert time.monotonic() < deadline
         page.wait_for_timeout(50)

@@ -22,8 +22,9 @@ from semtype.report.events import events_data
 from semtype.report.pages import write_events_report
 from semtype.synthetic.collection import make_collection
 from semtype.synthetic.world import make_world
+from semtype.workflows.finding import summarise
 from tests.event_samples import listings
-from tests.report.sample import NAMES, ROWS, events_of
+from tests.report.sample import NAMES, ROWS, events_of, photo
 
 
 def unpacked(points):
@@ -40,6 +41,12 @@ def test_each_event_is_summed_up_whatever_the_order_of_rows():
     may_2 = dt.datetime(2009, 5, 2, 23, 30, tzinfo=dt.UTC).timestamp()
     assert (data["time"][0], data["end"][0], data["time"][4]) == (may_2, may_2 + 18 * 86400, None)
     assert events_data(events_of(ROWS[::-1]), None, None) == data
+
+
+def test_of_equally_common_tags_those_that_set_an_event_apart_come_first():
+    tags = [("a", ["anna", "gig", "zebras"]), ("a", ["gig"]), ("b", ["anna", "gig"])]
+    rows = [photo(e, n, 1, 0.0, 1.0, "Music", tags=each) for n, (e, each) in enumerate(tags)]
+    assert events_data(events_of(rows), None, None)["tags"][0] == ["gig", "zebras", "anna"]
 
 
 def test_too_many_events_are_cut_to_the_largest(monkeypatch):
@@ -94,7 +101,10 @@ def test_found_events_agree_with_their_summary_and_say_why_each_photo_is_in():
     reasons = {row["photo_id"]: row["reason"] for row in found.assignments.to_pylist()}
     assert len(set(data["listed"]["reason"])) > 1
     assert data["listed"]["reason"] == [reasons[each] for each in data["listed"]["photo_id"]]
-    assert set(data["type"]) == {topic.name for topic in collection.query.topics}
+    typed = {row["event_id"]: row for row in summarise(found).to_pylist()}
+    assert data["type"] == [typed[each]["type"] for each in data["id"]]
+    for name in ("probability", "confidence"):
+        assert data[name] == pytest.approx([typed[each][name] for each in data["id"]], abs=1e-3)
 
 
 def test_a_frame_and_predictions_are_taken_as_they_come(tmp_path):

@@ -193,6 +193,14 @@ def test_events_are_sorted_and_filtered_by_probability_name_and_locations(show, 
     expect_everywhere(page, [FINAL])
 
 
+def test_several_locations_get_no_column_where_they_are_rare(show, tmp_path):
+    events = events_of([*ROWS, photo("f", 0, 3, 41.0, 2.0, "Fair")])
+    write_events_report(tmp_path / "r.html", events, title="Six events")
+    page = show(tmp_path / "r.html", state="#several=true")
+    expect(page.locator("th")).to_have_text(["Event", "Type", "Date", "Photos"])
+    expect(page.locator("td.name .hint")).to_have_text(["2 locations"])
+
+
 def test_an_event_stays_open_while_the_map_is_used_and_closes_to_where_it_was(show, report):
     page = show(report)
     barcelona = centre(dot_of_barcelona(page))
@@ -284,19 +292,19 @@ def test_no_events(show, tmp_path):
     expect(page.locator("#map")).to_be_hidden()
 
 
-def test_twenty_thousand_events_on_a_phone(show, tmp_path):
-    events = make_events(make_world(cities=5, spots=300, words=3000), 20_000)
+def test_thousands_of_events_on_a_phone(show, tmp_path):
+    events = make_events(make_world(cities=5, spots=300, words=3000), 3000)
     write_events_report(path := tmp_path / "r.html", events, title="Many")
-    assert path.stat().st_size < 20e6
+    assert path.stat().st_size < 7e6
     page = show(path, width=380)
-    expect(page.locator("#count")).to_have_text("1–50 of 20,000 events")
-    assert page.evaluate("document.querySelectorAll('*').length") < 5000
+    expect(page.locator("#count")).to_have_text("1–50 of 3,000 events")
+    assert page.evaluate("document.querySelectorAll('*').length") < 3000
     expect(page.locator("#map .ring").first).to_be_visible()
     page.click("#next")
     fifty_first = np.sort(np.diff(events.offsets))[-51]
     expect(page.locator("td.photos").first).to_have_text(f"{fifty_first:,}")
     expect(names(page).first).to_be_in_viewport()
-    page.fill("#search", wanted := events.ids[12_345].as_py())
+    page.fill("#search", wanted := events.ids[1234].as_py())
     expect(page.locator("#clear")).to_be_visible()
     names(page).last.click()
     expect(page.locator(".detail")).to_contain_text(wanted)

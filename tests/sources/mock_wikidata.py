@@ -84,6 +84,12 @@ wd:Q57 rdfs:label "De Kuip"@en ; wdt:P131 wd:Q56 ; wdt:P1083 51117 .
 wd:Q58 rdfs:label "Feyenoord"@en ; wdt:P31 wd:Q476028 ;
   p:P115 [ ps:P115 wd:Q57 ; wb:rank wb:NormalRank ] .
 
+wd:Q66 rdfs:label "Denmark"@en ; wdt:P361 [ wdt:P297 "DK" ], [ wdt:P297 "EU" ] .
+wd:Q67 rdfs:label "Copenhagen"@en ; wdt:P31 wd:Q515 ; wdt:P17 wd:Q66 ; wdt:P625 "Point(12.6 55.7)" .
+wd:Q68 rdfs:label "Parken"@en ; wdt:P131 wd:Q67 ; wdt:P1083 38065 .
+wd:Q69 rdfs:label "FC København"@en ; wdt:P31 wd:Q476028 ;
+  p:P115 [ ps:P115 wd:Q68 ; wb:rank wb:NormalRank ] .
+
 wd:Q60 rdfs:label "Seattle"@en ; wdt:P31 wd:Q515 ; wdt:P17 [ wdt:P297 "US" ] ;
   wdt:P625 "Point(-122.33 47.61)" .
 wd:Q61 rdfs:label "Lumen Field"@en ; wdt:P131 wd:Q60 ; wdt:P1083 68740 .

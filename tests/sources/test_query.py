@@ -108,6 +108,7 @@ def fixtures(*matches):
     ("city", "file", "written", "team", "ground", "local"),
     [
         ("Rotterdam", "2024-25/nl.1", "03-08 21:00", "Feyenoord", "De Kuip", "03-08 21:00"),
+        ("Copenhagen", "2024-25/dk.1", "03-09 16:00", "FC København", "Parken", "03-09 16:00"),
         ("London", "2024-25/en.1", "03-16 13:30", "Arsenal FC", "Emirates Stadium", "03-16 13:30"),
         ("London", "2024-25/uefa.cl", "04-08 21:00", "Arsenal FC (ENG)", "Emirates", "04-08 20:00"),
         ("Seattle", "2025/mls", "02-22 22:30", "Seattle Sounders", "Lumen Field", "02-22 19:30"),
@@ -246,6 +247,20 @@ def test_a_schedule_alone_can_do_without_the_network(fetch, mocks, tmp_path):
     )
     assert (query.venues[0].lat, query.venues[0].topic) == (52.36, "music")
     assert not any(server.requests for server in mocks.all)
+
+
+def test_a_night_ends_at_dawn_and_a_longer_party_is_still_one_event(fetch, tmp_path):
+    (path := tmp_path / "shows.csv").write_text(
+        "date,end,title\n"
+        "2009-04-30 23:00,2009-05-01 06:00,Over by dawn\n"
+        "2009-04-30 23:00,2009-05-01 07:00,Into May\n"
+        "2009-05-01 20:00,,Next evening\n"
+    )
+    query, _ = fetch(*MAY, "--schedule", path, "--venue", "Club", "--no-describe")
+    assert [(event.title, event.time.hour, event.terms) for event in query.events] == [
+        ("Into May", 23, ()),
+        ("Next evening", 20, ()),
+    ]
 
 
 def test_namesakes_in_a_schedule_stay_apart(fetch, tmp_path):

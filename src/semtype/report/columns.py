@@ -19,6 +19,8 @@ def as_text(column: pa.Array, separator: str = ", ") -> pa.Array:
         column = pc.binary_join(lists, pa.scalar(separator, TEXT))
     elif pa.types.is_nested(column.type) or "binary" in str(column.type):
         return pa.nulls(len(column), TEXT)
+    elif pa.types.is_boolean(column.type):
+        column = pc.if_else(column, "yes", "no")
     column = column.cast(TEXT)
     return pc.if_else(pc.equal(column, ""), None, column)
 

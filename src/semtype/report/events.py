@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from semtype.core.arrays import TEXT, is_list, take_rows, unchunked
 from semtype.core.errors import InputError
 from semtype.core.tables import PHOTO_COLUMNS, Events
+from semtype.detect.found import FoundEvents
 from semtype.features.locations import locate
 from semtype.geo.locations import Locations
 from semtype.report import photos
@@ -27,7 +28,7 @@ _PLACE_COLUMNS = ("venue", "place")
 _PERCENT_COLUMNS = ("probability", "confidence")
 _KNOWN_COLUMNS = {
     *("type", "photos", "photographers", "photo_ids", "evidence"),
-    *PHOTO_COLUMNS,  # where a file has a row a photo, the events' table repeats one of them
+    *PHOTO_COLUMNS,  # where a file has a row per photo, the events' table repeats one of those
     *_NAME_COLUMNS,
     *_PLACE_COLUMNS,
 }
@@ -44,14 +45,15 @@ def events_data(
     rows = pc.sort_indices(sizes, [("photos", "descending"), ("id", "ascending")]).to_numpy()
     rows = rows[:MOST_EVENTS].astype(np.int64)
     shown = events[rows]
+    found = events if isinstance(events, FoundEvents) else None
+    if found is not None and predictions is None:
+        predictions = found.lexicon_types
     columns = _columns(shown.table, None if predictions is None else predictions.take(rows))
-    assignments = getattr(events, "assignments", None)  # found events say why each photo is in
-    found = assignments is not None
-    if assignments is not None:
-        assignments = assignments.take(take_rows(events.offsets, rows)[1])
+    photo_positions = take_rows(events.offsets, rows)[1]
+    assignments = None if found is None else found.assignments.take(photo_positions)
 
     modes = locate(shown) if locations is None else locations.take(rows)
-    lat, lon = _positions(columns, modes, found=found and locations is None)
+    lat, lon = _positions(columns, modes, found=found is not None and locations is None)
     all_tags, titles, users = (photos.commonest(shown, name) for name in ("tags", "title", "user"))
     tags = pc.list_slice(photos.without_machine_tags(all_tags), 0, _MOST_TAGS)
     names, places = _names(shown, columns, tags, titles), _first_of(columns, _PLACE_COLUMNS)
@@ -66,7 +68,7 @@ def events_data(
         "place": shortened(places),
         "lat": rounded(lat, 6),
         "lon": rounded(lon, 6),
-        **_times(shown, columns, found=found),
+        **_times(shown, columns, found=found is not None),
         "photos": np.diff(shown.offsets).tolist(),
         "photographers": pc.list_value_length(users).to_pylist(),
         "tags": shortened(tags),

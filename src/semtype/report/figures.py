@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 Figure = dict[str, Any]
 
-_MOST_TYPES, _MOST_TICKS = 40, 12
+_MOST_TYPES, _MOST_TICKS = 40, 8
 _ACCENT = "#2f6fdb"
 _SYMBOLS = ("diamond", "square", "triangle-up", "x", "cross", "star")
 _PARAMETERS = {"k": "k, the number of neighbours", "sigma_km": "σ in km"}

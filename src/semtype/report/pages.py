@@ -67,7 +67,7 @@ def write_events_report(
 
 
 def write_evaluation_report(path: PathLike, evaluation: "Evaluation") -> None:
-    """The tables, average precision a type, the confusion matrix and calibration."""
+    """The tables, average precision by type, the confusion matrix and calibration."""
     data = {
         "precision": figures.average_precision(evaluation),
         "calibration": figures.calibration(evaluation),

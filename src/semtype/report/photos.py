@@ -20,18 +20,21 @@ from semtype.core.tables import Events, Photos
 from semtype.report.columns import largest_share, rounded, shortened
 from semtype.text.normal import is_machine_tag
 
-_MOST_GEOTAGS_AN_EVENT = 2_000
+_MOST_GEOTAGS_PER_EVENT = 2_000
 _MOST_GEOTAGS = 300_000
-_MOST_LISTED_AN_EVENT = 30
+_MOST_LISTED_PER_EVENT = 30
 _MOST_LISTED = 30_000
-_MOST_TAGS_A_PHOTO = 6
+_MOST_TAGS_PER_PHOTO = 6
 MOST_BACKDROP_POINTS = 40_000
 _GEOTAG_DIGITS = 5  # a metre
 _BACKDROP_DIGITS = 4  # ten metres
 
 
 def commonest(events: Events, name: str) -> pa.Array:
-    """Each event's distinct values in a text column of its photos, the most used first."""
+    """Each event's distinct values in a text column of its photos, the most used first.
+
+    Of equals, that which fewer events have comes first: a band before its photographer's name.
+    """
     event, values = row_of_each(events.offsets), events.photo_column(name)
     if is_list(values.type):
         offsets, values = list_parts(values)
@@ -42,7 +45,8 @@ def commonest(events: Events, name: str) -> pa.Array:
     event = event[values.is_valid().to_numpy(zero_copy_only=False)]
     pairs, counts = np.unique(event << 32 | rank, return_counts=True)
     event, rank = pairs >> 32, pairs & 0xFFFFFFFF
-    order = np.lexsort((-counts, event))  # stable, so equal counts stay in order of value
+    events_with_value = np.bincount(rank)[rank]
+    order = np.lexsort((events_with_value, -counts, event))  # stable, so ties are in order of value
     offsets = offsets_of(np.bincount(event, minlength=len(events)))
     return list_array(offsets, encoded.dictionary.take(by_value[rank[order]]).cast(TEXT))
 
@@ -75,7 +79,7 @@ def geotags(events: Events) -> dict[str, Any]:
     placed = ~np.isnan(lat)
     points = _distinct_rows(event=event[placed], lat=lat[placed], lon=lon[placed])
     sizes = np.bincount(points["event"].to_numpy(), minlength=len(events))
-    offsets, positions = _sample(sizes, _MOST_GEOTAGS_AN_EVENT, _MOST_GEOTAGS)
+    offsets, positions = _sample(sizes, _MOST_GEOTAGS_PER_EVENT, _MOST_GEOTAGS)
     return {
         **_packed(points.take(positions), _GEOTAG_DIGITS),
         "offsets": offsets.tolist(),
@@ -102,11 +106,11 @@ def listed_photos(events: Events, assignments: pa.Table | None) -> dict[str, Any
     keys = {name: events.photo_column(name) for name in ("taken", "photo_id", "title")}
     table = pa.table({"event": row_of_each(events.offsets), **keys})
     order = pc.sort_indices(table, [(name, "ascending") for name in table.column_names]).to_numpy()
-    offsets, positions = _sample(np.diff(events.offsets), _MOST_LISTED_AN_EVENT, _MOST_LISTED)
+    offsets, positions = _sample(np.diff(events.offsets), _MOST_LISTED_PER_EVENT, _MOST_LISTED)
     chosen = order[positions].astype(np.int64)
     photos = events.photos.take(events.photo_rows[chosen])
     listed = {name: shortened(photos.column(name)) for name in ("photo_id", "title", "user")}
-    listed["tags"] = shortened(pc.list_slice(photos.column("tags"), 0, _MOST_TAGS_A_PHOTO))
+    listed["tags"] = shortened(pc.list_slice(photos.column("tags"), 0, _MOST_TAGS_PER_PHOTO))
     listed["taken"] = photos.column("taken").cast(pa.int64()).to_pylist()
     if assignments is not None and "reason" in assignments.column_names:
         listed["reason"] = shortened(unchunked(assignments["reason"].take(chosen)))
@@ -131,9 +135,9 @@ def _packed(points: pa.Table, digits: int) -> dict[str, Any]:
     return {"digits": digits} | {axis: each.tolist() for axis, each in differences.items()}
 
 
-def _sample(sizes: Array, most_a_row: int, most: int) -> tuple[Array, Array]:
+def _sample(sizes: Array, most_per_row: int, most: int) -> tuple[Array, Array]:
     """Evenly spaced positions in rows of these sizes: their offsets, and the positions."""
-    counts = np.minimum(sizes, most_a_row)
+    counts = np.minimum(sizes, most_per_row)
     counts = np.minimum(counts, largest_share(counts, most))
     offsets = offsets_of(counts)
     row = row_of_each(offsets)

@@ -21,7 +21,7 @@ MOST_CHARACTERS = 10_000_000  # of descriptions, and again of all other text
 def search_text(
     events: Events, shown: Iterable[pa.Array], of_photos: Iterable[pa.Array]
 ) -> dict[str, Any]:
-    """Each event's distinct texts, one a line, and the number of events whose text did not fit.
+    """Each event's distinct texts, one per line, and the number of events whose text did not fit.
 
     `shown` are the events' own columns. The page has those already, unless they were shortened.
     `of_photos` are lists of their photos' texts, of which the last are cut first.
@@ -45,10 +45,6 @@ def _descriptions(events: Events) -> pa.Array:
         own = as_text(events.table["description"].combine_chunks()).fill_null("").to_pylist()
         pairs = zip(own, text.to_pylist(), strict=True)
         text = pa.array([rest if one in rest else f"{one}\n{rest}" for one, rest in pairs], TEXT)
-    # Flickr's descriptions are HTML, whose tags would only be in the reader's way.
-    text = pc.replace_substring_regex(text, r"(?i)</?(a|b|i|u|p|br|em|strong|img)\b[^<>]*>", " ")
-    for entity, character in {"quot": '"', "lt": "<", "gt": ">", "amp": "&"}.items():
-        text = pc.replace_substring(text, f"&{entity};", character)
     return text
 
 

@@ -17,7 +17,8 @@ from semtype.sources.zones import Point, wall_clock, zone_at, zone_named
 _LARGEST_BYTES = 32 * 2**20
 _MOST_REPEATS = 100_000
 _TIME_PROPERTIES = ("DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID")
-_PERIODS_A_DAY = {
+# By a rule's frequency. A yearly rule may name every month.
+_PERIODS_PER_DAY = {
     "MINUTELY": 1440,
     "HOURLY": 24,
     "WEEKLY": 1 / 7,
@@ -114,15 +115,15 @@ def _expand(series: Any, first: dt.date, last: dt.date) -> list[Any]:
 def _check_repeats(rule: Any, start: dt.date, last: dt.date) -> None:
     """Rules are followed one repeat at a time from their start, so a dense one would never end."""
     frequency, interval = str(rule.get("FREQ", [""])[0]).upper(), rule.get("INTERVAL", [1])[0]
-    periods_a_day = _PERIODS_A_DAY.get(frequency, 1)
-    if interval < 1 or frequency == "SECONDLY" or (periods_a_day > 1 and "BYSETPOS" in rule):
+    periods_per_day = _PERIODS_PER_DAY.get(frequency, 1)
+    if interval < 1 or frequency == "SECONDLY" or (periods_per_day > 1 and "BYSETPOS" in rule):
         raise ValueError("it repeats too often.")
     if any(part in rule for part in ("BYDAY", "BYMONTHDAY", "BYYEARDAY")):
-        periods_a_day = max(periods_a_day, 1)
+        periods_per_day = max(periods_per_day, 1)
     times = math.prod(len(rule.get(part, [0])) for part in ("BYHOUR", "BYMINUTE", "BYSECOND"))
     days = min(end.toordinal() for end in (last, *rule.get("UNTIL", ()))) - start.toordinal() + 1
     is_counted = 0 < rule.get("COUNT", [0])[0] <= _MOST_REPEATS
-    if days * periods_a_day * times / interval > _MOST_REPEATS and not is_counted:
+    if days * periods_per_day * times / interval > _MOST_REPEATS and not is_counted:
         raise ValueError(f"it may repeat over {_MOST_REPEATS:,} times.")
 
 

@@ -5,10 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from semtype.core.query import Query, ScheduledEvent, Topic, Venue
+from semtype.core.query import DAWN_HOUR, Query, ScheduledEvent, Topic, Venue
 from semtype.sources.names import distinct
 
 _SAME_SHOW = dt.timedelta(hours=3)
+_LONGEST_FESTIVAL_DAYS = 31  # anything longer is a season or an exhibition
 
 
 @dataclass
@@ -48,7 +49,7 @@ class Draft:
             self.end,
             tuple(Topic(name, distinct([name, *self.terms[name]])) for name in topics),
             tuple(self.venues.values()),
-            tuple(_one_a_day(self.events)),
+            tuple(_one_per_day(self.events)),
         )
 
     def lines(self) -> list[str]:
@@ -71,21 +72,30 @@ def _place(venue: Venue) -> object:
 
 
 def _last_day(event: ScheduledEvent) -> dt.date:
-    """A show that runs into the small hours still belongs to the day it began."""
+    """A show that ends by dawn still belongs to the day it began."""
     if isinstance(event.end, dt.datetime):
-        return max(event.date, event.end.date() - dt.timedelta(days=event.end.hour < 8))
+        by_dawn = event.end.time() <= dt.time(DAWN_HOUR)
+        return max(event.date, event.end.date() - dt.timedelta(days=by_dawn))
     return event.end if isinstance(event.end, dt.date) else event.date
 
 
-def _one_a_day(events: list[ScheduledEvent]) -> list[ScheduledEvent]:
+def _lasts_under_a_day(event: ScheduledEvent) -> bool:
+    """A party that goes on past dawn is no festival of two days."""
+    return bool(event.opens and event.closes and event.closes - event.opens < dt.timedelta(days=1))
+
+
+def _one_per_day(events: list[ScheduledEvent]) -> list[ScheduledEvent]:
     """An event is one venue on one day: a festival's stages join, and its days take its name."""
     groups = defaultdict(list)
     for event in sorted(set(events), key=repr):
         groups[event.venue, event.date, _last_day(event)].append(event)
     merged = {key: _merge(group) for key, group in groups.items()}
-    for venue, first, last in [key for key in merged if 0 < (key[2] - key[1]).days < 31]:
+    for venue, first, last in list(merged):
+        if not 0 < (last - first).days < _LONGEST_FESTIVAL_DAYS:
+            continue
         days = [first + dt.timedelta(days=n) for n in range((last - first).days + 1)]
-        if any((venue, day, day) in merged for day in days):
+        has_own_days = any((venue, day, day) in merged for day in days)
+        if has_own_days and not _lasts_under_a_day(merged[venue, first, last]):
             whole = merged.pop((venue, first, last))
             for day in days:
                 own = ScheduledEvent(venue, day, title=whole.title, terms=whole.terms)

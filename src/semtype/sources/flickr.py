@@ -19,10 +19,8 @@ _EXTRAS = "description,date_upload,date_taken,geo,tags,machine_tags"
 _JSON: Parameters = {"format": "json", "nojsoncallback": 1}
 _BAD_KEY_CODE = 100
 _OUTAGE_CODES = (0, 10, 105, 106, 201)
-_GONE_CODES = (
-    1,
-    2,
-)  # from getInfo: not found, permission denied. In a search they mean other things.
+# From getInfo: not found, and permission denied. In a search they mean other things.
+_GONE_CODES = (1, 2)
 _EPOCH = dt.datetime(1970, 1, 1)
 _ALL_UPLOADS = (0, 2**31 - 1)
 

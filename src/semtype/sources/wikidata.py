@@ -104,9 +104,11 @@ class Wikidata:
         """The best-known settlement or municipality of this name, or the one with this id."""
         hits = {name: ""} if _ITEM.fullmatch(name) else self.search(name)
         # The Netherlands has no ISO code of its own, but the kingdom that it is part of has.
+        # So has the European Union, which is no country.
         pattern = f"""?item wdt:P625 ?point ; wdt:P31/wdt:P279* ?kind .
             VALUES ?kind {{ {_SETTLEMENT_CLASSES} }} OPTIONAL {{ ?item wdt:P17/wdt:P297 ?code }}
-            OPTIONAL {{ ?item wdt:P17/(wdt:P17|wdt:P131|wdt:P361)/wdt:P297 ?stateCode }}"""
+            OPTIONAL {{ ?item wdt:P17/(wdt:P17|wdt:P131|wdt:P361)/wdt:P297 ?stateCode
+                FILTER(?stateCode != "EU") }}"""
         rows = {row["item"]: row for row in self._about(hits, "?point ?code ?stateCode", pattern)}
         for item, description in hits.items():
             if item in rows and (point := _point(rows[item]["point"])):

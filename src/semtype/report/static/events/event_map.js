@@ -23,7 +23,8 @@ const DotLayer = L.GridLayer.extend({
     const size = Math.round(256 * devicePixelRatio);
     const canvas = element("canvas", { width: size, height: size });
     const pen = canvas.getContext("2d");
-    const radius = this.options.radiusAt(z) * devicePixelRatio;
+    const shrinkage = 2 ** (z - this._map.getZoom()); // of a tile, between two whole zooms
+    const radius = this.options.radiusAt(z) * devicePixelRatio * shrinkage;
     const tiles = 2 ** z;
     pen.globalAlpha = this.options.alpha;
     for (const dot of this.dots) {
@@ -43,6 +44,7 @@ const map = L.map("map-view", {
   attributionControl: false,
   zoomAnimation: false,
   fadeAnimation: false,
+  zoomSnap: 0.5, // with whole steps, a framed city may fill under half of the map
   minZoom: 1,
   maxZoom: DEEPEST_ZOOM,
 });

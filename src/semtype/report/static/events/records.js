@@ -1,4 +1,4 @@
-// The page's columns of data as a record an event, and the words for their numbers and dates.
+// The page's columns of data as one record per event, and the words for their numbers and dates.
 
 const DAY = 86400; // seconds
 const GREY = "#98a2b3";
@@ -85,7 +85,7 @@ const events = data.id.map((id, row) => ({
   lon: data.lon[row],
 }));
 
-/** `words` and `descriptions`, each with a text an event. `inflateTexts` fills it in. */
+/** `words` and `descriptions`, each with one text per event. `inflateTexts` fills it in. */
 const texts = {};
 
 async function inflateTexts() {

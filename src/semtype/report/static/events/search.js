@@ -14,7 +14,7 @@ const PLAIN_LETTERS = {
   ς: "σ",
 };
 const UNDECOMPOSED = new RegExp(`[${Object.keys(PLAIN_LETTERS).join("")}]`, "g");
-const EVENTS_A_TURN = 500;
+const EVENTS_PER_BATCH = 500;
 const EXCERPT_MARGIN = 40; // characters
 
 /** Text without case, accents or punctuation. Line breaks stay, so that no phrase spans two texts. */
@@ -57,8 +57,8 @@ const foldedText = (event) => (event.foldedText ??= folded(allText(event)));
 
 /** Folding a large report takes a second or two, so it starts as the reader turns to the search box. */
 function foldAhead(start = 0) {
-  events.slice(start, start + EVENTS_A_TURN).forEach(foldedText);
-  if (start + EVENTS_A_TURN < events.length) setTimeout(foldAhead, 0, start + EVENTS_A_TURN);
+  events.slice(start, start + EVENTS_PER_BATCH).forEach(foldedText);
+  if (start + EVENTS_PER_BATCH < events.length) setTimeout(foldAhead, 0, start + EVENTS_PER_BATCH);
 }
 
 function hasTerms(event, terms, namesOnly) {

@@ -2,6 +2,9 @@
 
 const percentCell = (key) => (event) => event[key] !== null && percent(event[key]);
 const varies = (key) => events.some((event) => event[key] !== events[0][key]);
+// Where few events have several locations, each says so under its name.
+const HAS_LOCATIONS_COLUMN =
+  events.filter((event) => event.locations > 1).length >= Math.max(1, events.length / 5);
 
 /** A column that would say nothing, such as photos that are always 1, leaves its room to the names. */
 const COLUMNS = [
@@ -35,7 +38,7 @@ const COLUMNS = [
     about: "Places where its photos gather",
     descending: true,
     cell: (event) => number(event.locations),
-    shown: events.some((event) => event.locations > 1),
+    shown: HAS_LOCATIONS_COLUMN,
   },
   {
     key: "photos",
@@ -53,7 +56,10 @@ function typeCell(event) {
 /** The name, over the place and some keywords; after a search, over the text that matched. */
 function nameCell(event) {
   const { name, row } = event;
-  const place = data.place[row] !== name && data.place[row];
+  const place = sentence(
+    !HAS_LOCATIONS_COLUMN && event.locations > 1 && plural(event.locations, "location"),
+    data.place[row] !== name && data.place[row],
+  );
   const visible = sentence(name, place, event.type, isDated(event) && isoDay(event.time));
   const match = excerpt(event, view.filtered.terms, visible);
   const about = match

@@ -101,7 +101,7 @@ function drawTimeline({ state, filtered }, previous) {
     : "click or drag to choose a period";
   const beyond = dated.length - bars.reduce((sum, bar) => sum + bar.events.length, 0);
   select("#timeline-note").textContent = sentence(
-    `Events a ${unit.name}, at most ${number(tallest)}`,
+    `Events per ${unit.name}, at most ${number(tallest)}`,
     periodInWords(state) || advice,
     beyond && `${number(beyond)} far earlier or later`,
     dated.length < anyDate.length && `${number(anyDate.length - dated.length)} undated`,
