@@ -8,7 +8,7 @@ install = $(BIN)/python -m pip install --editable '.[$(1)]' >.venv/install.log 2
 .PHONY: demo test test-encoder lint test-install test-lowest
 
 demo: .venv/run.stamp
-	@$(BIN)/semtype demo
+	@$(BIN)/semtype demo -o demo
 
 test: .venv/dev.stamp
 	$(BIN)/pytest

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 from typer.testing import CliRunner
 
-from semtype.cli.app import app
+from semtype.cli.app import build_app
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -35,6 +35,8 @@ def data():
 @pytest.fixture(scope="session")
 def cli():
     """Run a command in this process, check its exit status, and return its stdout and stderr."""
+
+    app = build_app()
 
     def run(*arguments, status=0, input=None):
         result = CliRunner().invoke(app, list(map(str, arguments)), input, catch_exceptions=False)

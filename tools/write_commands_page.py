@@ -9,7 +9,7 @@ from typing import Any
 
 from typer.main import get_command
 
-from semtype.cli.app import app
+from semtype.cli.app import build_app
 
 PAGE = Path(__file__).parents[1] / "docs" / "commands.md"
 _OPENING = """# Commands
@@ -50,7 +50,7 @@ def _records(command: Any, context: Any) -> list[tuple[str, str]]:
 
 def page() -> str:
     """The page. A flag that several commands take is described once, at its end."""
-    commands = list(_commands(get_command(app), None, "semtype"))
+    commands = list(_commands(get_command(build_app()), None, "semtype"))
     records = [_records(*command) for command in commands]
     uses = Counter(record for own in records for record in own if record[0].startswith("-"))
     shared = [record for record, count in uses.items() if count > 1]

@@ -7,6 +7,7 @@ import tempfile
 import pytest
 
 from semtype.core import errors
+from semtype.synthetic.words import made_up_words
 from semtype.workflows.demo import FILES
 
 
@@ -23,6 +24,15 @@ def copy(kept, tmp_path):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def rows(path):
+    with path.open() as file:
+        return list(csv.DictReader(file))
+
+
+def pairs(path):
+    return [(row["event_id"], row["photo_id"]) for row in rows(path)]
 
 
 def figures(text, row):
@@ -43,12 +53,20 @@ def test_the_printed_commands_run_and_repeat_its_results(cli, kept, tmp_path, mo
     monkeypatch.chdir(tmp_path)
     commands = [shlex.split(line) for line in re.findall(r"^  semtype (.*)", text, re.M)]
     printed = {command[0]: cli(*command).stdout for command in commands}
-    assert list(printed) == ["index", "evaluate", "train", "predict", "discover", "detect", "score"]
+    assert list(printed) == ["discover", "detect", "score", "index", "evaluate", "train", "predict"]
     assert figures(printed["evaluate"], "all") == figures(text, "all")
-    assert (tmp_path / "found.csv").read_text() == (folder / "detected.csv").read_text()
-    with (tmp_path / "events.csv").open() as file:
-        largest = max(csv.DictReader(file), key=lambda event: int(event["photos"]))
-    assert re.search(rf"^{largest['label']} .* {largest['type']} ", text, re.M)
+    assert (tmp_path / "events.csv").read_text() == (folder / "events.csv").read_text()
+    assert pairs(tmp_path / "detected.csv") == pairs(folder / "detected.csv")
+    largest = max(rows(tmp_path / "events.csv"), key=lambda event: int(event["photos"]))
+    assert re.search(rf"^{largest['label']} +{largest['type']} ", text, re.M)
+
+
+def test_the_sample_is_in_plain_words(kept):
+    made_up = set(made_up_words(range(20_000)).to_pylist())
+    for name in ("collection.tsv", "corpus.tsv", "photos.tsv"):
+        words = set(re.findall(r"\w+", (kept[0] / name).read_text().lower()))
+        assert "concert" in words
+        assert not words & made_up, name
 
 
 def test_without_a_folder_it_leaves_nothing_and_says_the_same(cli, kept, tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib import import_module
 from typing import Annotated
@@ -22,19 +23,24 @@ _COMMANDS = (
 )  # fmt: skip
 _STOPPING_SIGNALS = {"SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGXCPU"}
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-for _name in _COMMANDS:
-    _entry = getattr(import_module(f"semtype.cli.{_name}"), _name)
-    if isinstance(_entry, typer.Typer):
-        app.add_typer(_entry, name=_name)
-    else:
-        app.command(_name, short_help=_entry.__doc__.splitlines()[0])(command(_entry))
+
+def build_app(commands: Iterable[str] = _COMMANDS) -> typer.Typer:
+    """The program with these of its commands."""
+    app = typer.Typer(
+        callback=_program,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for name in commands:
+        entry = getattr(import_module(f"semtype.cli.{name}"), name)
+        if isinstance(entry, typer.Typer):
+            app.add_typer(entry, name=name)
+        else:
+            app.command(name, short_help=entry.__doc__.splitlines()[0])(command(entry))
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -45,7 +51,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _program(
     version: Annotated[
         bool,
@@ -63,8 +68,10 @@ def main() -> None:
     status: list[int | str | None] = [1]
 
     def run() -> None:
+        # Importing and preparing the other commands would take 25 ms.
+        named = [name for name in sys.argv[1:2] if name in _COMMANDS]
         try:
-            app(prog_name="semtype")
+            build_app(named or _COMMANDS)(prog_name="semtype")
         except SystemExit as exit:
             status[0] = exit.code
 

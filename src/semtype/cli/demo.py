@@ -1,27 +1,20 @@
 """`semtype demo`."""
 
 import shlex
+import sys
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
 from semtype.cli.console import say, show, table_lines
+from semtype.core.progress import report_progress
 
 if TYPE_CHECKING:
     from semtype.workflows.demo import Demo, Finding
 
-_COMMANDS = (
-    "semtype index {0}corpus.tsv -o corpus.h5",
-    "semtype evaluate {0}train.tsv {0}test.tsv --photos {0}photos.tsv --corpus corpus.h5",
-    "semtype train {0}train.tsv --photos {0}photos.tsv --corpus corpus.h5 -o model.h5",
-    "semtype predict model.h5 {0}test.tsv --photos {0}photos.tsv --corpus corpus.h5 -o types.csv",
-    "semtype discover {0}collection.tsv --model model.h5 --corpus corpus.h5 --summary events.csv"
-    " -o found.csv",
-    "semtype detect {0}collection.tsv --query {0}query.toml -o found.csv",
-    "semtype score found.csv {0}truth.csv",
-)
-_EVENTS_SHOWN = 6
+_EVENTS_SHOWN = 8
 
 
 def demo(
@@ -40,66 +33,86 @@ def demo(
 
     if output:
         check_folder(output)
-    result = run_demo()
-    kept = keep_demo(result, output) if output else []
-    show("All of this data is synthetic.", *_typing_lines(result), *_finding_lines(result))
+    # Bars vanish from a terminal, but lines of progress would stay among the results.
+    with nullcontext() if sys.stderr.isatty() else report_progress(lambda task: None):
+        result = run_demo()
+        kept = keep_demo(result, output) if output else []
 
     folder = f"{shlex.quote(str(output))}/" if output else ""
-    show("", "The same steps, to run on your own files:", "")
-    show(*(f"  {command.format(folder)}" for command in _COMMANDS))
+    show("All of this data is synthetic.")
+    for number, step in enumerate((_discovering, _detecting, _training), 1):
+        heading, commands, header, rows = step(result)
+        show("", f"{number}. {heading}", "")
+        show(*(f"  semtype {command.format(folder)}" for command in commands))
+        show("", *table_lines(header, rows))
     if not output:
         say("", "`semtype demo -o demo` keeps the sample's files, and a report with a map.")
     elif "report.html" in kept:
-        say("", f"Wrote {len(kept)} files. Open {output / 'report.html'} to see the events.")
+        say("", f"Wrote {len(kept)} files. Open {output / 'report.html'} for the map of step 1.")
     else:
         say("", f"Wrote {len(kept)} files. With the 'report' extra there is also a map.")
 
 
-def _typing_lines(result: "Demo") -> list[str]:
-    evaluation, corpus = result.evaluation, result.corpus
-    _, header, rows = evaluation.tables()[0]
-    return [
-        "",
-        f"1. index: kept {len(corpus):,} of {corpus.cleaning.rows:,} geotagged photos, "
-        f"with {corpus.tag_count:,} distinct tags.",
-        "",
-        f"2. train on {evaluation.train_events:,} events of {len(evaluation.types)} types, "
-        f"and evaluate on {evaluation.test_events:,} others:",
-        "",
-        *table_lines(header, rows),
-    ]
+class _Step(NamedTuple):
+    heading: str
+    commands: list[str]  # {0} stands for the sample's folder
+    header: list[str]
+    rows: list[list[str]]
 
 
-def _finding_lines(result: "Demo") -> list[str]:
+def _discovering(result: "Demo") -> _Step:
     found = result.discovered.summary
     largest = found.sort_by([("photos", "descending")])[:_EVENTS_SHOWN].to_pylist()
-    events = [
-        [
-            event["label"] or "",
-            f"{event['start']:%Y-%m-%d %H:%M}" if event["start"] else "",
-            str(event["photos"]),
-            str(event["photographers"]),
-            event["type"] or "",
-            f"{event['confidence']:.2f}",
-        ]
-        for event in largest
-    ]
-    scores = [_scores("discover", result.discovered), _scores("detect", result.detected)]
-    return [
-        "",
-        f"3. discover events among {len(result.collection.photos):,} new photos, and type them. "
+    return _Step(
+        f"Find and type the events in {len(result.collection.photos):,} photos, with no training. "
         f"The largest of {len(found):,}:",
-        "",
-        *table_lines(["label", "start", "photos", "people", "type", "confidence"], events),
-        "",
-        f"4. detect the events at a query's {len(result.collection.query.venues)} venues, "
-        "and score both searches on the photos they return:",
-        "",
-        *table_lines(["", "events", "precision", "recall", "F"], scores),
-    ]
+        ["discover {0}collection.tsv --summary events.csv --report events.html -o found.csv"],
+        ["event", "type", "day", "photos", "people", "probability"],
+        [
+            [
+                event["label"],
+                event["type"] or "",
+                f"{event['start']:%Y-%m-%d}" if event["start"] else "",
+                str(event["photos"]),
+                str(event["photographers"]),
+                f"{event['probability']:.2f}",
+            ]
+            for event in largest
+        ],
+    )
 
 
-def _scores(name: str, finding: "Finding") -> list[str]:
-    scores = finding.scores.clustering
-    shares = scores.precision, scores.recall, scores.f
-    return [name, f"{len(finding.events):,}", *(f"{share:.2f}" for share in shares)]
+def _detecting(result: "Demo") -> _Step:
+    def row(name: str, finding: "Finding") -> list[str]:
+        scores = finding.scores.events
+        shares = scores.precision, scores.recall, scores.f
+        return [name, f"{len(finding.events):,}", *(f"{share:.2f}" for share in shares)]
+
+    return _Step(
+        f"Search {len(result.collection.query.venues)} known venues and their schedule, "
+        "and score both searches on whole events:",
+        [
+            "detect {0}collection.tsv --query {0}query.toml -o detected.csv",
+            "score detected.csv {0}truth.csv",
+        ],
+        ["search", "events", "precision", "recall", "F"],
+        [row("discover", result.discovered), row("detect", result.detected)],
+    )
+
+
+def _training(result: "Demo") -> _Step:
+    evaluation, inputs = result.evaluation, "--photos {0}photos.tsv --corpus corpus.h5"
+    _, header, rows = evaluation.tables()[0]
+    return _Step(
+        f"Learn {len(evaluation.types)} types of your own from {evaluation.train_events:,} events "
+        f"and a corpus of {len(result.corpus):,} photos, "
+        f"and test on {evaluation.test_events:,} others:",
+        [
+            "index {0}corpus.tsv -o corpus.h5",
+            f"evaluate {{0}}train.tsv {{0}}test.tsv {inputs}",
+            f"train {{0}}train.tsv {inputs} -o model.h5",
+            f"predict model.h5 {{0}}test.tsv {inputs} -o types.csv",
+        ],
+        header,
+        rows,
+    )

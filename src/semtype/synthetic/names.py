@@ -31,7 +31,9 @@ _CREATURES = """
     Magpies Kettles Cartographers Thimbles Walruses Telegrams Lynxes Accordions Beekeepers Ravens
     Pendulums Tailors Jackdaws Periscopes Minnows Lamplighters Hares
 """
-_CLUBS = "Rovers United Athletic Wanderers Harriers"
+_CLUBS = """
+    Rovers United Athletic Wanderers Harriers Albion Rangers Town Swifts Olympic Falcons Corinthians
+"""
 
 
 def sight_names(numbers: Array) -> pa.Array:

@@ -1,4 +1,4 @@
-"""The whole chain on a small synthetic sample: index, evaluate, train, find, type and score."""
+"""The whole chain on a small synthetic sample: find and type events, then train a model."""
 
 import hashlib
 import json
@@ -31,12 +31,14 @@ from semtype.synthetic.collection import Collection, make_collection
 from semtype.synthetic.corpus import corpus_batches
 from semtype.synthetic.events import make_events
 from semtype.synthetic.files import write_events, write_rows
+from semtype.synthetic.words import EVERYDAY_WORDS
 from semtype.synthetic.world import make_world
 from semtype.workflows.finding import summarise
 
 FILES = (
     "corpus.tsv", "corpus.h5", "train.tsv", "test.tsv", "photos.tsv", "model.h5", "collection.tsv",
-    "query.toml", "truth.csv", "truth-all.csv", "detected.csv", "discovered.csv", "report.html",
+    "query.toml", "truth.csv", "truth-all.csv", "detected.csv", "discovered.csv", "events.csv",
+    "report.html",
 )  # fmt: skip
 _RECORD = ".semtype-demo.json"  # the digest of each file that the demo wrote
 _TRAIN_EVENTS, _TEST_EVENTS = 2_000, 500
@@ -55,19 +57,28 @@ class Finding:
 class Demo:
     """The sample, and what each step made of it."""
 
+    collection: Collection
+    discovered: Finding
+    detected: Finding
     corpus_photos: pa.Table
     corpus: Corpus
     events: Events
     evaluation: Evaluation
     model: Model
-    collection: Collection
-    detected: Finding
-    discovered: Finding
 
 
 def run_demo() -> Demo:
     """Run every step with its default settings. Leaves no file behind."""
-    world = make_world(cities=5, spots=400, words=20_000)
+    world = make_world(cities=1, spots=400, words=len(EVERYDAY_WORDS))
+    collection = make_collection(world, 15_000, days=60)
+    discovered, detected = (
+        Finding(found, summarise(found), score(found.assignments, truth))
+        for found, truth in (
+            (discover(collection.photos), collection.all_events),
+            (detect_events(collection.photos, collection.query), collection.truth),
+        )
+    )
+
     corpus_photos = pa.Table.from_batches(corpus_batches(world, 10_000, uncleaned=True))
     path = Path(tempfile.gettempdir()) / f"semtype-demo-{os.urandom(8).hex()}.h5"
     corpus = Corpus.build(corpus_photos, path)
@@ -76,16 +87,7 @@ def run_demo() -> Demo:
     events = make_events(world, _TRAIN_EVENTS + _TEST_EVENTS, most_photos=50)
     evaluation = evaluate(events[:_TRAIN_EVENTS], events[_TRAIN_EVENTS:], corpus=corpus)
     model = train(events[:_TRAIN_EVENTS], Settings.of("default"), corpus)
-
-    collection = make_collection(world, 10_000)
-    detected, discovered = (
-        Finding(found, summarise(found, model), score(found.assignments, truth))
-        for found, truth in (
-            (detect_events(collection.photos, collection.query), collection.truth),
-            (discover(collection.photos), collection.all_events),
-        )
-    )
-    return Demo(corpus_photos, corpus, events, evaluation, model, collection, detected, discovered)
+    return Demo(collection, discovered, detected, corpus_photos, corpus, events, evaluation, model)
 
 
 def check_folder(folder: Path) -> None:
@@ -120,6 +122,7 @@ def keep_demo(demo: Demo, folder: Path) -> list[str]:
         "truth-all.csv": partial(write_table, collection.all_events),
         "detected.csv": partial(write_table, demo.detected.events.assignments),
         "discovered.csv": partial(write_table, demo.discovered.events.assignments),
+        "events.csv": partial(write_table, demo.discovered.summary),
     }
     with suppress(SemtypeError):
         require_extra("report", "The report")
@@ -136,9 +139,7 @@ def keep_demo(demo: Demo, folder: Path) -> list[str]:
 def _write_report(demo: Demo, path: Path) -> None:
     from semtype.report.pages import write_events_report
 
-    found, title = demo.discovered.events, "Events discovered in a synthetic collection"
-    predictions = demo.model.predict(found, explain=True).table
-    write_events_report(path, found, title=title, predictions=predictions)
+    write_events_report(path, demo.discovered.events, title="Events in a synthetic collection")
 
 
 def _read_record(folder: Path) -> dict[str, str]:
