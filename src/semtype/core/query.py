@@ -1,18 +1,18 @@
 """What `detect` looks for: topics, their venues, and the events known at them."""
 
 import datetime as dt
-import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import product
 
 from semtype.core.errors import InputError
 
 DAWN_HOUR = 6  # a night belongs to the day before until then
 _LARGEST_RADIUS_KM = 50
 _LONGEST_EVENT_DAYS = 366
-_SAME_CITY_DEGREES = 1.0
+_MISTAKES_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -94,15 +94,17 @@ class Query:
         topics, venues = [t.name for t in self.topics], dict.fromkeys(v.name for v in self.venues)
         for kind, names in (("topic", topics), ("venue", [v.name for v in self.venues])):
             found += [f"two {kind}s are named {n!r}" for n, c in Counter(names).items() if c > 1]
+        cells = _venues_by_cell(self.venues)
         for number, venue in enumerate(self.venues, 1):
-            faults = list(_venue_mistakes(venue, self.venues))
+            faults = list(_venue_mistakes(venue, cells))
             if venue.topic not in topics:
                 faults.append(unknown("topic", venue.topic, topics))
             found += [f"{entry_name('venues', number, venue.name)}: {f}" for f in faults]
         for number, event in enumerate(self.events, 1):
             faults = list(_event_mistakes(event))
             if event.venue not in venues:
-                faults.append(unknown("venue", event.venue, venues))
+                suggested = venues if len(found) < _MISTAKES_SHOWN else ()  # each is a slow search
+                faults.append(unknown("venue", event.venue, suggested))
             found += [f"{entry_name('events', number, event.title)}: {f}" for f in faults]
         return found
 
@@ -121,11 +123,30 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
 def refuse(source: str, mistakes: list[str]) -> None:
     """Raise one error for all of a query's mistakes, if it has any."""
     if mistakes:
-        more = [f"and {len(mistakes) - 10:,} more"] if len(mistakes) > 10 else []
-        raise InputError("\n  ".join([f"{source} cannot be used:", *mistakes[:10], *more]))
+        shown, others = mistakes[:_MISTAKES_SHOWN], len(mistakes) - _MISTAKES_SHOWN
+        more = [f"and {others:,} more"] if others > 0 else []
+        raise InputError("\n  ".join([f"{source} cannot be used:", *shown, *more]))
 
 
-def _venue_mistakes(venue: Venue, venues: tuple[Venue, ...]) -> Iterator[str]:
+_Cells = dict[tuple[str | None, float, float], list[str]]
+
+
+def _venues_by_cell(venues: Iterable[Venue]) -> _Cells:
+    """The venues' names, by their city and their whole degrees of latitude and longitude."""
+    cells: _Cells = {}
+    for venue in venues:
+        if venue.lat is not None and venue.lon is not None:
+            cells.setdefault((venue.city, venue.lat // 1, venue.lon // 1), []).append(venue.name)
+    return cells
+
+
+def _cells_around(cells: _Cells, city: str, lat: float, lon: float) -> list[list[str]]:
+    steps = product((-1, 0, 1), repeat=2)
+    keys = [(city, lat // 1 + north, lon // 1 + east) for north, east in steps]
+    return [cells[key] for key in keys if key in cells]
+
+
+def _venue_mistakes(venue: Venue, cells: _Cells) -> Iterator[str]:
     if not venue.name.strip():
         yield "its name is empty"
     if not 0 < venue.radius_km <= _LARGEST_RADIUS_KM:
@@ -137,15 +158,13 @@ def _venue_mistakes(venue: Venue, venues: tuple[Venue, ...]) -> Iterator[str]:
         swapped = abs(venue.lon) <= 90 and abs(venue.lat) <= 180
         verdict = "look swapped" if swapped else "are not on Earth"
         yield f"lat = {venue.lat} and lon = {venue.lon} {verdict}"
-    elif venue.city:
-        here = venue.lat, venue.lon
-        city = [(v.name, (v.lat or 0, v.lon or 0)) for v in venues if v.city == venue.city]
-        beside = [name for name, at in city if math.dist(at, here) < _SAME_CITY_DEGREES]
-        mirror = [name for name, at in city if math.dist(at[::-1], here) < _SAME_CITY_DEGREES]
-        if len(mirror) >= len(beside) and venue.name not in mirror:
+    elif venue.city and abs(venue.lat - venue.lon) > 3:  # or the two sets of cells overlap
+        beside = _cells_around(cells, venue.city, venue.lat, venue.lon)
+        mirrored = _cells_around(cells, venue.city, venue.lon, venue.lat)
+        if sum(map(len, mirrored)) >= sum(map(len, beside)):
             yield (
                 f"lat = {venue.lat} and lon = {venue.lon} look swapped, "
-                f"going by {mirror[0]}, which is also in {venue.city}"
+                f"going by {mirrored[0][0]}, which is also in {venue.city}"
             )
 
 
