@@ -19,7 +19,7 @@ def string_shares(events: Events, column: str) -> Terms:
     counts = Tokens.of(events.photo_column(column)).merge_rows(events.offsets)
     photos = np.maximum(np.diff(events.offsets), 1).astype(np.float32)
     shares = diags_array(1 / photos) @ counts.counts()
-    shares.sum_duplicates()
+    shares.sum_duplicates()  # which sorts, as threads will share it
     return Terms(shares.minimum(1), counts.vocabulary)
 
 

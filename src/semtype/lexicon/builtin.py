@@ -64,3 +64,25 @@ def word_lists() -> Iterator[WordList]:
             for key, text in keys[section].items():
                 strength = STRENGTHS.get(key, 1.0)
                 yield WordList(language, f"{section}.{key}", strength, tuple(text.split()))
+
+
+def topic_names() -> Iterator[WordList]:
+    """The words by which a type may be called. A list's meaning is its topic."""
+    for topic, keys in topics().items():
+        yield WordList(ENGLISH, topic, 1.0, tuple(keys["names"].split()))
+    yield from _translated_topics("names", 1.0)
+
+
+def topic_words() -> Iterator[WordList]:
+    """The words that speak for a topic. In other languages than English, so do its names."""
+    for topic, keys in topics().items():
+        for grade, strength in STRENGTHS.items():
+            yield WordList(ENGLISH, topic, strength, tuple(keys.get(grade, "").split()))
+    yield from (words for words in _translated_topics("names", 1.0) if words.meaning != "other")
+    yield from _translated_topics("hints", STRENGTHS["hints"])
+
+
+def _translated_topics(key: str, strength: float) -> Iterator[WordList]:
+    for language, keys in _languages().items():
+        for topic, text in keys.get("topics", {}).get(key, {}).items():
+            yield WordList(language, topic, strength, tuple(text.split()))

@@ -13,7 +13,7 @@ from semtype.core.errors import InputError
 from semtype.lexicon import builtin
 from semtype.lexicon.builtin import STRENGTHS, WordList
 from semtype.lexicon.senses import OWN
-from semtype.lexicon.topics import borrowed_words
+from semtype.lexicon.topics import name_as_words, words_from_names
 from semtype.text.normal import name_words
 
 MOST_TYPES = 1000
@@ -34,16 +34,14 @@ class Definitions:
 
     def word_lists(self) -> list[WordList]:
         """The user's lists, and the built-in ones as far as they apply."""
-        lists, built_in = list(self.own), list(builtin.word_lists())
-        for words in built_in:
-            section, _, name = words.meaning.partition(".")
-            if section not in ("types", "event"):
-                lists.append(words)
-            elif self.use_builtin:  # a concert is an event even if Music is not asked for
-                lists.append(words if name in self.names else words._replace(meaning="event"))
+        left_out = ("types.",) if self.use_builtin else ("types.", "event")
+        lists = [
+            *self.own,
+            *(w for w in builtin.word_lists() if not w.meaning.startswith(left_out)),
+        ]
         if self.use_builtin:
-            return lists + borrowed_words(self.names, built_in)
-        return lists + [WordList(OWN, f"types.{name}", 1.0, (name,)) for name in self.names]
+            return lists + words_from_names(self.names)
+        return lists + [words for name in self.names for words in name_as_words(name)]
 
     def examples(self, most: int) -> dict[str, list[str]]:
         """For each meaning, its first and strongest words, the user's before the English ones."""

@@ -17,6 +17,12 @@ _STRENGTH_POWER = 1.5  # three hints are worth about one word that names the typ
 
 _UNTYPED_WEIGHT = 0.5  # a ceremony or a crowd is also part of typed events
 _LEAST_EVIDENCE, _OTHER_EVIDENCE, _SHARPNESS = 0.08, 0.03, 1.5
+_LONG_HOURS, _LONG_LOG_ODDS = 20, {"Festival": 1.0, "Fair": 0.4, "Conference": 0.4}
+
+
+def duration_log_odds(hours: Array, names: Sequence[str]) -> Array:
+    """(events x types), for `types_from_shares`: most events of several days are festivals."""
+    return np.outer(hours > _LONG_HOURS, [_LONG_LOG_ODDS.get(name, 0.0) for name in names])
 
 
 def types_from_shares(
