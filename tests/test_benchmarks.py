@@ -1,6 +1,7 @@
 """The benchmarks run at a tiny size, and their checks can fail. No test here looks at a time."""
 
 import json
+import mmap
 import subprocess
 import sys
 from dataclasses import replace
@@ -47,7 +48,6 @@ def test_every_benchmark_runs_and_agrees_with_its_peers(tmp_path):
 
 
 def test_an_own_corpus_gets_queries_and_events_where_its_photos_are(tmp_path):
-
     lat = np.linspace(-77.9, -77.8, 50)
     photos = pa.table({"lat": lat, "lon": lat * 0 + 166, "tags": [f"ice{i}" for i in range(50)]})
     own = Workload(tmp_path, 50, Corpus.build(photos, tmp_path / "own.h5").path)
@@ -104,7 +104,12 @@ def test_the_headline_is_against_the_fastest_tuned_peer_on_all_the_work():
 
 
 def test_memory_is_seen_in_a_call_and_in_a_process():
-    timing, _ = measure("ones", lambda: np.ones(10**8, np.uint8), runs=1)
+    def fill_fresh_pages():  # an array might reuse memory that earlier tests have freed
+        pages = np.frombuffer(mmap.mmap(-1, 10**8, access=mmap.ACCESS_COPY), np.uint8)
+        pages[:] = 1
+        return pages
+
+    timing, _ = measure("ones", fill_fresh_pages, runs=1)
     assert timing.private_bytes == pytest.approx(1e8, rel=0.2)
     script = "import time; held = b'x' * 10**8; time.sleep(0.3)"
     timing = measure_process("ones", [sys.executable, "-c", script], runs=1)
