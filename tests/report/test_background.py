@@ -133,6 +133,9 @@ def test_vector_tiles_load_on_request_and_lie_where_they_should(show, write, ser
     until(page, lambda: abs(shore_below_event() - 173) <= 2)
     page.evaluate("void map.panBy([0, 60], {animate: false})")
     until(page, lambda: abs(shore_below_event() - 173) <= 2)
+    # The whole world is 256 pixels high and off centre; the event is 84 down, the shore 128.
+    page.evaluate("void map.setView([52.36, 4.88], 0, {animate: false})")
+    until(page, lambda: abs(shore_below_event() - 44) <= 2)
     button.click()
     expect(page.locator(".vector-background")).to_have_count(0)
 

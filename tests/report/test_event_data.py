@@ -14,6 +14,7 @@ from semtype.classify.estimator import EventTypeClassifier
 from semtype.core.errors import InputError
 from semtype.core.tables import Photos
 from semtype.detect.detection import detect_events
+from semtype.detect.discovery import discover
 from semtype.formats.events import read_events
 from semtype.report import events as report_events
 from semtype.report import photos, search
@@ -25,6 +26,11 @@ from semtype.synthetic.world import make_world
 from semtype.workflows.finding import summarise
 from tests.event_samples import listings
 from tests.report.sample import NAMES, ROWS, events_of, photo
+
+
+@pytest.fixture(scope="module")
+def collection():
+    return make_collection(make_world(cities=5, spots=300, words=3000), photos=3000)
 
 
 def unpacked(points):
@@ -84,8 +90,7 @@ def test_the_backdrop_has_the_geotags_near_events_and_is_bounded(monkeypatch):
     assert unpacked(photos.backdrop(collection, *events)).tolist() == near[::2]
 
 
-def test_found_events_agree_with_their_summary_and_say_why_each_photo_is_in():
-    collection = make_collection(make_world(cities=5, spots=300, words=3000), photos=3000)
+def test_found_events_agree_with_their_summary_and_say_why_each_photo_is_in(collection):
     found = detect_events(collection.photos, collection.query)
     # Wherever its photos gather, an event stands at its venue.
     lat = pa.array(found.table["lat"].to_numpy() + 0.05)
@@ -105,6 +110,17 @@ def test_found_events_agree_with_their_summary_and_say_why_each_photo_is_in():
     assert data["type"] == [typed[each]["type"] for each in data["id"]]
     for name in ("probability", "confidence"):
         assert data[name] == pytest.approx([typed[each][name] for each in data["id"]], abs=1e-3)
+
+
+def test_groups_that_are_no_event_are_the_first_to_be_left_out(collection, monkeypatch):
+    found = discover(collection.photos, all_photos=True)
+    events = found.table.filter(found.table["is_event"])["event_id"].to_pylist()
+    assert not set(events_data(found, None, None)["id"][: len(events) + 1]) >= set(events)
+    monkeypatch.setattr(report_events, "MOST_EVENTS", len(events) + 1)
+    data = events_data(found, None, None)
+    assert set(data["id"]) > set(events)
+    assert (data["total"], data["events"]) == (len(found), len(events))
+    assert data["photos"] == sorted(data["photos"], reverse=True)
 
 
 def test_a_frame_and_predictions_are_taken_as_they_come(tmp_path):

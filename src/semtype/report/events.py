@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.core.arrays import TEXT, is_list, take_rows, unchunked
+from semtype.core.arrays import TEXT, Array, is_list, take_rows, unchunked
 from semtype.core.errors import InputError
 from semtype.core.tables import PHOTO_COLUMNS, Events
 from semtype.detect.found import FoundEvents
@@ -41,11 +41,12 @@ def events_data(
     for name, aligned in (("predictions", predictions), ("locations", locations)):
         if aligned is not None and len(aligned) != len(events):
             raise InputError(f"There are {len(events):,} events but {len(aligned):,} {name}.")
-    sizes = pa.table({"photos": np.diff(events.offsets), "id": events.ids})
-    rows = pc.sort_indices(sizes, [("photos", "descending"), ("id", "ascending")]).to_numpy()
-    rows = rows[:MOST_EVENTS].astype(np.int64)
-    shown = events[rows]
     found = events if isinstance(events, FoundEvents) else None
+    is_event = np.ones(len(events), bool)
+    if found is not None and "is_event" in found.table.column_names:  # from `discover --all`
+        is_event = found.table["is_event"].to_numpy()
+    rows = _shown_rows(events, is_event)
+    shown = events[rows]
     if found is not None and predictions is None:
         predictions = found.lexicon_types
     columns = _columns(shown.table, None if predictions is None else predictions.take(rows))
@@ -61,6 +62,7 @@ def events_data(
     numbers = _with_prefix(columns, "", pa.types.is_floating)
     return {
         "total": len(events),
+        "events": int(is_event.sum()),
         "id": shown.ids.to_pylist(),
         "name": shortened(names),
         "type": _types(columns, predicted=predictions is not None).to_pylist(),
@@ -83,6 +85,14 @@ def events_data(
         "others": [[name, shortened(column)] for name, column in others.items()],
         "text": search_text(shown, [names, places, *others.values()], [all_tags, titles, users]),
     }
+
+
+def _shown_rows(events: Events, is_event: Array) -> Array:
+    """Largest first. If there are too many, groups that are no event are the first to go."""
+    sizes = pa.table({"photos": np.diff(events.offsets), "id": events.ids})
+    by_size = pc.sort_indices(sizes, [("photos", "descending"), ("id", "ascending")]).to_numpy()
+    kept = np.argsort(~is_event[by_size], kind="stable")[:MOST_EVENTS]
+    return by_size[np.sort(kept)].astype(np.int64)
 
 
 def _columns(table: pa.Table, predictions: pa.Table | None) -> Columns:

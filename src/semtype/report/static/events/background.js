@@ -18,9 +18,11 @@ const VectorBackground = L.Layer.extend({
       container,
       style: this.styleUrl,
       interactive: false,
+      minZoom: -1,
       attributionControl: false,
-      ...this.camera(),
+      trackResize: false,
     });
+    this.follow();
     this.renderer.on("sourcedata", ({ tile }) => tile?.state === "loaded" && this.fire("tileload"));
     this.renderer.on("error", () => this.fire("tileerror"));
   },
@@ -30,11 +32,25 @@ const VectorBackground = L.Layer.extend({
     container.remove();
   },
   getEvents() {
-    return { move: () => this.renderer.jumpTo(this.camera()) };
+    return { move: this.follow, resize: this.follow };
   },
-  camera() {
-    // MapLibre's tiles are 512 pixels wide and Leaflet's 256, so its zooms are one less.
-    return { center: this._map.getCenter(), zoom: this._map.getZoom() - 1 };
+  /** MapLibre would move the map to hide the space beyond the poles, so it gets none of that. */
+  follow() {
+    const map = this._map;
+    const { x: width, y: height } = map.getSize();
+    const north = -map.getPixelBounds().min.y;
+    const top = Math.max(north, 0);
+    const bottom = Math.max(Math.min(north + map.getPixelWorldBounds().max.y, height), top + 1);
+    const { style } = this.renderer.getContainer();
+    const box = [top, width, Math.floor(bottom - top)].map((pixels) => `${pixels}px`);
+    if (box.join() !== [style.top, style.width, style.height].join()) {
+      [style.top, style.width, style.height] = box;
+      this.renderer.resize();
+    }
+    this.renderer.jumpTo({
+      center: map.containerPointToLatLng([width / 2, (top + bottom) / 2]),
+      zoom: map.getZoom() - 1, // its tiles are 512 pixels wide, and Leaflet's 256
+    });
   },
 });
 

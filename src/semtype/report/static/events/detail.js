@@ -111,7 +111,7 @@ function detail(event) {
     ["When", [[...new Set(times)].join(" to ")]],
     ["Where", places(event)],
     ["People", [data.photographers[row] && plural(data.photographers[row], "photographer")]],
-    ...data.others.map(([name, values]) => [name, [values[row]]]),
+    ...data.others.map(([name, values]) => [name.replaceAll("_", " "), [values[row]]]),
     ["Event id", [event.id]],
     ["Photos", photoList(event)],
   ];

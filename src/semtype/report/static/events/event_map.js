@@ -45,7 +45,7 @@ const map = L.map("map-view", {
   zoomAnimation: false,
   fadeAnimation: false,
   zoomSnap: 0.5, // with whole steps, a framed city may fill under half of the map
-  minZoom: 1,
+  minZoom: 0,
   maxZoom: DEEPEST_ZOOM,
 });
 // The open event lies above the markers of the others, which are at 600.

@@ -97,7 +97,7 @@ function startTable() {
 
 function turnPage(step) {
   update({ page: view.page + step });
-  select("#list").scrollIntoView({ block: "nearest" });
+  select("#list thead").scrollIntoView({ block: "nearest" });
   // A button that has just been disabled would drop the keyboard's place.
   const [pressed, other] = step > 0 ? ["#next", "#previous"] : ["#previous", "#next"];
   if (select(pressed).disabled) select(other).focus({ preventScroll: true });

@@ -155,8 +155,11 @@ function drawTicks() {
     const label = element("span", {}, unit.label(unit.startOf(bar)));
     const tick = element("div", {}, label);
     tick.style.left = `${100 * share}%`;
-    // A label is centred on its tick, unless it would then cross an edge.
-    if (share * count * barPixels < TICK_PIXELS / 3) label.style.translate = "-8px";
+    // A label is centred on its tick. At the left edge it moves right, if the next leaves room.
+    if (share * count * barPixels < TICK_PIXELS / 3) {
+      if (step * barPixels < 1.3 * TICK_PIXELS) continue;
+      label.style.translate = "-8px";
+    }
     if ((1 - share) * count * barPixels > TICK_PIXELS / 3) ticks.push(tick);
   }
   select("#ticks").replaceChildren(...ticks);
