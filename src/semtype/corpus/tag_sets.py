@@ -9,12 +9,11 @@ from semtype.core.arrays import Array, frozen
 from semtype.core.intrinsics import element, put
 from semtype.core.jit import kernel
 from semtype.core.threads import map_ranges
-from semtype.geo.simd import sort_run
+from semtype.geo.sorting import SORTING_ROOM, sort_range
 from semtype.text.vocabulary import hashes, mix
 
 _ROWS_A_CHUNK = 1 << 14
 _NAMES_A_CHUNK = 1 << 17
-_WIDEST = 128  # the most tags that are sorted in registers; Flickr allows 75
 
 
 def tidy_tags(
@@ -36,13 +35,11 @@ def tidy_tags(
 
     def tidy(start: int, stop: int) -> None:
         rows, some = slice(start, stop), offsets[start : stop + 1]
-        padded = np.empty(some[-1] - some[0] + 2 * _WIDEST, np.int64)
-        sort_keys = padded[_WIDEST:-_WIDEST]
-        sort_key_of.take(tags[some[0] : some[-1]], out=sort_keys, mode="clip")
-        for row in np.flatnonzero(np.diff(some) > _WIDEST):
-            sort_keys[some[row] - some[0] : some[row + 1] - some[0]].sort()
+        sort_keys = np.empty(some[-1] - some[0] + SORTING_ROOM, np.int64)
+        sort_key_of.take(tags[some[0] : some[-1]], out=sort_keys[:-SORTING_ROOM], mode="clip")
         keys, users, taken = (frozen(photos[name][rows]) for name in ("keys", "users", "taken"))
-        _tidy(some, padded, keys, users, taken, tags, stops[rows], set_hashes[rows], contents[rows])
+        results = stops[rows], set_hashes[rows], contents[rows]
+        _tidy(some, sort_keys, keys, users, taken, tags, *results)
 
     map_ranges(make_keys, len(ranks), _NAMES_A_CHUNK, "Normalising tags")
     map_ranges(tidy, len(stops), _ROWS_A_CHUNK, "Normalising tags")
@@ -56,14 +53,8 @@ def _tidy(
 ) -> None:  # fmt: skip
     for row in range(len(stops)):
         filled, count = element(offsets, row), element(offsets, row + 1) - element(offsets, row)
-        start = _WIDEST + filled - element(offsets, 0)
-        if count <= 16:
-            sort_run(sort_keys, start, count, 16)
-        elif count <= 32:
-            sort_run(sort_keys, start, count, 32)
-        elif count <= _WIDEST:
-            sort_run(sort_keys, start, count, _WIDEST)
-        start *= count > _WIDEST  # longer rows come sorted, and stay where they are
+        start = filled - element(offsets, 0)
+        sort_range(sort_keys, start, start + count)
         previous, set_hash, text_hash = -1, np.uint64(0), np.uint64(0)
         for at in range(start, start + count):
             tag = element(sort_keys, at)

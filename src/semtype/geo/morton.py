@@ -6,6 +6,7 @@ from semtype.core.arrays import Array, frozen, offsets_of
 from semtype.core.intrinsics import copy_block, element, prefetch, put
 from semtype.core.jit import kernel
 from semtype.core.threads import map_ranges
+from semtype.geo.sorting import SORTING_ROOM, sort_range
 from semtype.geo.tree import morton_code, point_at, region_code
 
 _BUCKET_POINTS = 1 << 15  # sorted within one core's cache
@@ -54,21 +55,16 @@ def morton_sorted(points: Array, keys: Array, rows: Array) -> tuple[Array, Array
 
 
 def _sort_bucket(points: Array, keys: Array, rows: Array) -> None:
-    """In place, by a stable pass for each digit of the key and then of the code, the lowest first.
-
-    A pass sorts digits with positions below them as plain integers, which NumPy does fastest.
-    """
+    """In place, by the upper half of the code, then the lower half, then the key."""
     words, records = np.empty((3, len(rows)), np.int64), np.empty((len(rows), 4), np.int32)
-    order, packed = np.arange(len(rows)), np.empty(len(rows), np.int64)
-    position_bits = len(rows).bit_length()
+    packed, is_first = np.arange(len(rows) + SORTING_ROOM), np.zeros(len(rows) + 1, np.uint8)
+    position_bits, is_first[-1] = len(rows).bit_length(), True
+    digit_bits = 63 - position_bits
     _fill(points, keys, rows, words, records)
     for word in words:
-        for shift in range(0, _WORD_BITS, 64 - position_bits):
-            _pack(word, order, shift, position_bits, packed)
-            packed.view(np.uint64).sort()
-            _follow(order, position_bits, packed)
-            order, packed = packed, order
-    _write_back(records, order, points, rows)
+        for shift in reversed(range(0, _WORD_BITS, digit_bits)):
+            _sort_ties(word, shift, position_bits, packed, is_first)
+    _write_back(records, packed[: len(rows)] & (1 << position_bits) - 1, points, rows)
 
 
 def _region_codes(points: Array, rows: Array) -> Array:
@@ -122,24 +118,30 @@ def _fill(points: Array, keys: Array, rows: Array, words: Array, records: Array)
         copy_block(points, 3 * i, records, 4 * i, 3)
         put(records, 4 * i + 3, element(rows, i))
     for i in range(size):
-        put(words, i, element(keys, i) >> np.uint64(64 - _WORD_BITS))
+        put(words, 2 * size + i, element(keys, i) >> np.uint64(64 - _WORD_BITS))
     for i in range(size):
         x, y, z = point_at(points, i)
+        put(words, i, region_code(x, y, z))
         put(words, size + i, morton_code(x, y, z))
-        put(words, 2 * size + i, region_code(x, y, z))
 
 
 @kernel
-def _pack(word: Array, order: Array, shift: int, position_bits: int, packed: Array) -> None:
-    for i in range(len(order)):
-        put(packed, i, element(word, element(order, i)) >> shift << position_bits | i)
-
-
-@kernel
-def _follow(order: Array, position_bits: int, packed: Array) -> None:
-    """Turn the sorted positions in `packed` into the new order."""
-    for i in range(len(order)):
-        put(packed, i, element(order, element(packed, i) & (1 << position_bits) - 1))
+def _sort_ties(word: Array, shift: int, position_bits: int, packed: Array, is_first: Array) -> None:
+    """Sort each run of positions that are tied so far by one more digit, which goes above them."""
+    positions, start = (1 << position_bits) - 1, 0
+    for i in range(len(word)):
+        position = element(packed, i) & positions
+        put(packed, i, element(word, position) >> shift << position_bits & 2**63 - 1 | position)
+    while start < len(word):
+        stop = start + 1
+        while not element(is_first, stop):
+            stop += 1
+        if stop - start > 1:
+            sort_range(packed, start, stop)
+        start = stop
+    for i in range(1, len(word)):
+        differs = element(packed, i) ^ element(packed, i - 1) > positions
+        put(is_first, i, element(is_first, i) | differs)
 
 
 @kernel

@@ -38,7 +38,11 @@ class Neighbours(NamedTuple):
 
     def where(self, kept: Array) -> "Neighbours":
         """Those that a mask keeps."""
-        return Neighbours(offsets_of(kept)[self.offsets], self.rows[kept], self.km[kept])
+        count = np.count_nonzero(kept)
+        ends, rows = self.offsets.astype(np.int64), np.empty(count + 1, np.int32)
+        km, given = np.empty(count + 1), (frozen(self.rows, np.int32), frozen(self.km, np.float64))
+        _keep(*given, frozen(kept).view(np.uint8), ends, rows, km)
+        return Neighbours(ends, rows[:count], km[:count])
 
     def ranks(self) -> Array:
         """Each neighbour's position among its point's."""
@@ -185,6 +189,18 @@ def _interleave(queries: Array, row_bits: int, keys: Array) -> None:
         x, y, z = point_at(queries, row)
         code = region_code(x, y, z)
         put(keys, row, code << 16 >> row_bits << row_bits | row)
+
+
+@kernel
+def _keep(rows: Array, km: Array, kept: Array, ends: Array, new_rows: Array, new_km: Array) -> None:
+    start = filled = 0
+    for point in range(len(ends)):
+        for i in range(start, element(ends, point)):
+            put(new_rows, filled, element(rows, i))
+            put(new_km, filled, element(km, i))
+            filled += element(kept, i)
+        start = element(ends, point)
+        put(ends, point, filled)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Steps of searching and sorting in vector registers, which Numba's loops cannot express."""
+"""Steps of searching, sorting and summing in vector registers, beyond what Numba vectorises."""
 
 from functools import partial, reduce
 from typing import Any
@@ -105,26 +105,36 @@ def insert_sorted(typing_context: Any, keys: Any, stop: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def sort_run(typing_context: Any, keys: Any, start: Any, count: Any, width: Any) -> Any:
-    """`sort_run(keys, start, count, width)`: put `count` int64, sorted, at the front of `keys`.
+    """`sort_run(keys, start, count, width)`: sort `count` int64 by a bitonic network.
 
-    It is a bitonic network of `width` lanes, a constant power of two. All are read and written.
+    `width`, a constant power of two, is at least `count`. That many are read and written back.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         lanes = range(width.literal_value)
         block, flags = (ir.VectorType(kind, len(lanes)) for kind in (_INT64, ir.IntType(1)))
-        source = address(context, builder, signature, arguments, (0, 1))
+        pointer = address(context, builder, signature, arguments, (0, 1))
         size = _repeat(builder, arguments[2], len(lanes))
         inside = builder.icmp_signed("<", block(list(lanes)), size)
-        padding = block([2**63 - 1] * len(lanes))
-        run = builder.select(inside, builder.load(source, typ=block, align=8), padding)
+        given = builder.load(pointer, typ=block, align=8)
+        run = builder.select(inside, given, block([2**63 - 1] * len(lanes)))
         for level in range(1, len(lanes).bit_length()):
             for flip in [2**level - 1, *(2**bit for bit in reversed(range(level - 1)))]:
                 other = _pick(builder, run, [lane ^ flip for lane in lanes])
                 is_lower = flags([int(lane < lane ^ flip) for lane in lanes])
                 pair = _least(builder, run, other), _greatest(builder, run, other)
                 run = builder.select(is_lower, *pair)
-        front = address(context, builder, signature, [arguments[0], _INT64(0)], (0, 1))
-        builder.store(run, front, align=8)
+        builder.store(builder.select(inside, run, given), pointer, align=8)
 
     return types.void(keys, types.int64, types.int64, width), generate
+
+
+@intrinsic(prefer_literal=True)
+def fill_block(typing_context: Any, array: Any, start: Any, value: Any, count: Any) -> Any:
+    """`fill_block(array, start, value, count)`: write one number a constant number of times."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        block = _repeat(builder, arguments[2], count.literal_value)
+        builder.store(block, address(context, builder, signature, arguments, (0, 1)), align=1)
+
+    return types.void(array, start, array.dtype, count), generate

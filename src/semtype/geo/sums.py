@@ -13,6 +13,7 @@ from semtype.core.jit import device, kernel
 from semtype.core.memory import available_bytes
 from semtype.core.threads import ordered_map
 from semtype.geo.search import Neighbours
+from semtype.geo.simd import fill_block
 from semtype.geo.sphere import gaussian
 
 if TYPE_CHECKING:
@@ -22,8 +23,10 @@ _NO_VALUES = frozen([], np.float64)
 _BLOCK = 16  # entries copied at once: a cache line, and more than most photos have tags
 _STAGE = 4096  # entries laid end to end before they are added
 _ROWS_AHEAD = 64  # how far ahead of its use memory is asked for
-_ENTRIES_AHEAD = 256
-_NEGLIGIBLE = 1e-30  # less might round to zero, which marks a column as not yet seen
+_ENTRIES_AHEAD = 32
+_STAGE_ROOM = _STAGE + _BLOCK + _ENTRIES_AHEAD
+_SLOTS_AN_ENTRY, _FEWEST_SLOTS = 1.25, 2048  # of a row's hash table
+_NEGLIGIBLE = 1e-30  # less might round to zero in float32
 
 
 class Rows(NamedTuple):
@@ -120,7 +123,6 @@ class RowSummer:
             frozen(values, np.float64),
         )
         self.width = width
-        self._spare_totals: list[Array] = []
 
     def __call__(
         self,
@@ -144,17 +146,23 @@ class RowSummer:
         _weigh(offsets, km, frozen(point_weights, np.float64), float(sigma_km or 0), weights)
         if shares is not None:
             weights *= shares[first:last]
-        try:
-            totals = self._spare_totals.pop()
-        except IndexError:
-            totals = np.zeros(self.width)
-        *summed, sound = _add_rows(
-            frozen(offsets[groups]), rows, weights, *self._rows, totals, unit
-        )
-        if not sound:
+        return self._summed(frozen(offsets[groups]), rows, weights, unit)
+
+    def _summed(self, groups: Array, rows: Array, weights: Array, unit: bool) -> Rows:
+        (offsets, columns, values), sizes = self._rows, np.empty(len(groups) - 1, np.int64)
+        spans = np.empty(2 * (len(rows) + _ROWS_AHEAD), np.int64)
+        if not _find_rows(groups, rows, weights, offsets, len(columns), spans, sizes):
             raise DamagedError
-        self._spare_totals.append(totals)  # zero again, and too large to allocate for each call
-        return Rows(*summed)
+        sizes = np.minimum(sizes, self.width)  # a bound on each row of the result
+        slot_bits = np.frexp(np.maximum(_SLOTS_AN_ENTRY * sizes, _FEWEST_SLOTS - 1))[1]
+        slots = np.zeros(2 << int(slot_bits.max(initial=0)), np.int64)
+        stage = (np.empty(_STAGE_ROOM, kind) for kind in (np.int32, np.float32, np.int32))
+        ends = np.zeros(len(groups), np.int64)
+        found, sums = (np.empty(sizes.sum() + 1, kind) for kind in (np.int32, np.float32))
+        source, table = (spans, weights, columns, values), (slot_bits, slots, slots.view(float))
+        if not _add_rows(groups, *source, self.width, *stage, *table, unit, ends, found, sums):
+            raise DamagedError
+        return Rows(ends, found[: ends[-1]], sums[: ends[-1]])
 
 
 @kernel
@@ -172,24 +180,24 @@ def _weigh(
                 put(weights, i, weight / (1 + element(km, i)))
 
 
-@device
+@kernel
 def _find_rows(
-    groups: Array, rows: Array, weights: Array, offsets: Array, size: int, width: int, spans: Array
-) -> int:
-    """Look up each neighbour's entries. Returns a bound on the result's, or -1 for damage."""
-    room = 0
-    for group in range(len(groups) - 1):
+    groups: Array, rows: Array, weights: Array, offsets: Array, size: int,
+    spans: Array, sizes: Array,
+) -> bool:  # fmt: skip
+    """Look up each neighbour's entries, and count each group's. Returns False for damage."""
+    for group in range(len(sizes)):
         entries = 0
-        for i in range(groups[group], groups[group + 1]):
+        for i in range(element(groups, group), element(groups, group + 1)):
             prefetch(offsets, element(rows, min(i + _ROWS_AHEAD, len(rows) - 1)))
             start, stop = element(offsets, element(rows, i)), element(offsets, element(rows, i) + 1)
-            if not 0 <= start <= stop <= size:
-                return -1
+            if (start < 0) | (stop < start) | (stop > size):
+                return False
             put(spans, 2 * i, start)
             put(spans, 2 * i + 1, stop if element(weights, i) > _NEGLIGIBLE else start)
             entries += stop - start
-        room += min(entries, width)
-    return room
+        put(sizes, group, entries)
+    return True
 
 
 @device
@@ -200,39 +208,52 @@ def _stage(
     """Lay up to a block of one row's entries after those already staged."""
     if len(values) or start + _BLOCK > len(columns):
         for j in range(size):
-            staged[count + j] = columns[start + j]
-            amounts[count + j] = (
-                max(weight * values[start + j], _NEGLIGIBLE) if len(values) else weight
-            )
+            amount = weight * element(values, start + j) if len(values) else weight
+            put(staged, count + j, element(columns, start + j))
+            put(amounts, count + j, max(amount, _NEGLIGIBLE))
     else:
         copy_block(columns, start, staged, count, _BLOCK)
-        for j in range(_BLOCK):
-            put(amounts, count + j, weight)
+        fill_block(amounts, count, np.float32(weight), _BLOCK)
 
 
 @device
 def _add(
-    staged: Array, amounts: Array, start: int, stop: int, totals: Array, found: Array, filled: int
-) -> int:
-    """Add entries to `totals`, and list each column the first time, without a branch."""
+    staged: Array, amounts: Array, start: int, stop: int, bits: int, homes: Array,
+    keys: Array, totals: Array, found: Array, filled: int,
+) -> int:  # fmt: skip
+    """Add entries to a hash table of `2**bits` slots, and list each slot that is new in `found`.
+
+    A slot is a column plus one, and its total. The only branch is for a collision.
+    """
     for i in range(start, stop):
-        prefetch(totals, element(staged, i + _ENTRIES_AHEAD))
-        column = element(staged, i)
-        total = element(totals, column)
-        put(totals, column, total + element(amounts, i))
-        put(found, filled, column)
-        filled += total == 0
+        spread = np.uint32(element(staged, i) * 0x9E3779B1)  # Fibonacci hashing
+        put(homes, i, np.uint32(spread >> np.uint32(32 - bits)) << np.uint32(1))
+    for i in range(start, stop):
+        prefetch(keys, element(homes, i + _ENTRIES_AHEAD))
+        key, slot = element(staged, i) + 1, np.int64(element(homes, i))
+        held = element(keys, slot)
+        while held * (held ^ key):
+            slot = (slot + 2) & (2 << bits) - 1
+            held = element(keys, slot)
+        put(keys, slot, key)
+        put(totals, slot + 1, element(totals, slot + 1) + element(amounts, i))
+        put(found, filled, slot)
+        filled += held == 0
     return filled
 
 
 @device
-def _finish(totals: Array, found: Array, sums: Array, start: int, stop: int, unit: bool) -> None:
-    """Move a row from `totals`, which are then zero again, to `sums`."""
+def _finish(
+    keys: Array, totals: Array, found: Array, sums: Array, start: int, stop: int, unit: bool
+) -> None:
+    """Move a row out of the hash table, which is then empty again."""
     square = 0.0
     for i in range(start, stop):
-        prefetch(totals, element(found, min(i + _ROWS_AHEAD, stop - 1)))
-        total = element(totals, element(found, i))
-        put(totals, element(found, i), 0.0)
+        slot = element(found, i)
+        key, total = element(keys, slot), element(totals, slot + 1)
+        put(keys, slot, 0)
+        put(keys, slot + 1, 0)
+        put(found, i, key - 1)
         put(sums, i, total)
         square += total * total
     scale = 1 / math.sqrt(square) if unit else 1.0
@@ -242,25 +263,19 @@ def _finish(totals: Array, found: Array, sums: Array, start: int, stop: int, uni
 
 @kernel
 def _add_rows(
-    groups: Array, rows: Array, weights: Array, offsets: Array, columns: Array, values: Array,
-    totals: Array, unit: bool,
-) -> tuple[Array, Array, Array, bool]:  # fmt: skip
+    groups: Array, spans: Array, weights: Array, columns: Array, values: Array, width: int,
+    staged: Array, amounts: Array, homes: Array, slot_bits: Array, keys: Array, totals: Array,
+    unit: bool, ends: Array, found: Array, sums: Array,
+) -> bool:  # fmt: skip
     """Rows are a few entries long, so they are staged end to end and added in flat loops."""
-    spans, ends = np.empty(2 * (len(rows) + _ROWS_AHEAD), np.int64), np.empty(len(groups), np.int64)
-    room = _find_rows(groups, rows, weights, offsets, len(columns), len(totals), spans)
-    found, sums = np.empty(room + 1, np.int32), np.empty(room + 1, np.float32)
-    staged = np.empty(_STAGE + _BLOCK + _ENTRIES_AHEAD, np.int32)
-    amounts = np.empty(_STAGE + _BLOCK, np.float32)
-    ends[0] = group = neighbour = filled = 0
-    while group < len(groups) - 1:
-        size, last = (
-            0,
-            group,
-        )  # for now, `ends` says where each group before `last` ends in the stage
-        while size < _STAGE and last < len(groups) - 1 and room >= 0:
+    group = neighbour = filled = 0
+    while group < len(slot_bits):
+        # Until a group before `last` is summed, `ends` says where it ends in the stage.
+        size, last = 0, group
+        while size < _STAGE and last < len(slot_bits):
             if neighbour == element(groups, last + 1):
                 last += 1
-                ends[last] = size
+                put(ends, last, size)
                 continue
             prefetch(columns, element(spans, 2 * (neighbour + _ROWS_AHEAD)))
             prefetch(columns, element(spans, 2 * (neighbour + _ROWS_AHEAD)) + _BLOCK - 1)
@@ -276,17 +291,16 @@ def _add_rows(
         highest = np.uint32(0)
         for i in range(size):
             highest = max(highest, np.uint32(element(staged, i)))
-        if room < 0 or (size and highest >= len(totals)):
-            return ends, found, sums, False
-        for i in range(_ENTRIES_AHEAD):
-            prefetch(totals, element(staged, i))
+        if size and highest >= width:
+            return False
         start = 0
-        while True:
-            stop = ends[group + 1] if group < last else size
-            filled = _add(staged, amounts, start, stop, totals, found, filled)
+        while group < len(slot_bits):
+            first, bits = element(ends, group), element(slot_bits, group)
+            stop = element(ends, group + 1) if group < last else size
+            filled = _add(staged, amounts, start, stop, bits, homes, keys, totals, found, filled)
             if group == last:
                 break
-            _finish(totals, found, sums, ends[group], filled, unit)
+            _finish(keys, totals, found, sums, first, filled, unit)
             group, start = group + 1, stop
-            ends[group] = filled
-    return ends, found[:filled], sums[:filled], True
+            put(ends, group, filled)
+    return True
