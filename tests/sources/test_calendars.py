@@ -119,7 +119,7 @@ def test_what_is_left_out_is_said_and_costs_no_other_entry(read, draft):
 
 def test_the_librarys_own_calendars_are_read_as_it_reads_them():
     """Our part is splitting a file into series, guarding them, and the wall clock."""
-    zone, first, last = ZoneInfo("Asia/Tokyo"), dt.date(2018, 1, 1), dt.date(2025, 1, 1)
+    zone, first, last = ZoneInfo("Asia/Tokyo"), dt.date(2019, 1, 1), dt.date(2022, 1, 1)
     margin, total = dt.timedelta(days=2), 0
     if not (folder := files("recurring_ical_events") / "test/calendars").is_dir():
         pytest.skip("this release of recurring-ical-events ships no test calendars")

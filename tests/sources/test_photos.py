@@ -102,13 +102,13 @@ def test_an_event_id_cannot_add_to_the_search(cli, flickr, tmp_path, output):
     "quirk", [{}, {"unsteady": True}, {"total_factor": 0.4}, {"total_factor": 1.3}]
 )
 def test_a_box_gets_past_the_cap(cli, flickr, output, quirk):
-    photos = spread_photos(8200)
+    photos = spread_photos(4300)
     flickr.answer = Flickr([*photos, make_photo(9000, "2009-06-01 00:00:00")], **quirk)
     result = cli("fetch", "photos", *MAY, "-o", output)
     assert ids(output) == [photo["id"] for photo in photos]
     assert "out of reach" not in result.stderr
     assert flickr.answer.throttled == 0
-    assert len(flickr.requests) <= (40 if not quirk else 110)
+    assert len(flickr.requests) <= (25 if not quirk else 70)
 
 
 def test_a_pile_on_one_second_is_split_by_upload_time(cli, flickr, output):

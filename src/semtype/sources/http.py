@@ -1,5 +1,6 @@
 """The one HTTP layer: timeouts, pacing, retries and a cache, for services that answer in JSON."""
 
+import functools
 import json
 import logging
 import math
@@ -28,6 +29,8 @@ _LONGEST_WAIT_S = 3600
 _TRIES_IF_NEVER_REACHED = 3  # a wrong URL or no network should not take minutes to show
 _LARGEST_REPLY_BYTES = 64 * 2**20
 _LOGGERS = [logging.getLogger(name) for name in ("httpx", "httpcore.http11")]  # URLs, headers
+# Shared, or each client would read all the certificates again.
+_tls_context = functools.cache(httpx.create_ssl_context)
 
 
 class Retry(Exception):
@@ -88,6 +91,7 @@ class Client:
             headers={"User-Agent": f"semtype/{version('semtype')}{contact}", "Accept": accept},
             timeout=services.timeout_s,
             follow_redirects=not secrets,
+            verify=_tls_context(),
         )
         for logger in _LOGGERS:
             logger.addFilter(self._hide_in_log)
