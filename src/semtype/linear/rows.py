@@ -108,14 +108,11 @@ class Reduced:
         _count_uses(given, chosen, uses)
         offsets, entries = np.zeros(len(chosen) + 3, np.int64), int(lengths.sum())
         columns, values = np.empty(entries, np.int32), np.empty(entries, np.float32)
-        shared = np.flatnonzero(uses > 1)
-        merged_into, loadings = np.zeros(width, np.int32), (uses > 1).astype(np.float32)
-        # The commonest come first, so that their weights share the cache's pages.
-        merged_into[shared[np.argsort(~uses[shared], kind="stable")]] = np.arange(len(shared))
+        merged_into, loadings = np.full(width, -1, np.int32), (uses > 1).astype(np.float32)
         results = Rows(offsets, columns, values), merged_into, loadings
-        reduced_width = _merge_columns(given, chosen, frozen(uses), len(shared), *results)
+        reduced_width = _merge_columns(given, chosen, frozen(uses), *results)
         offsets[-2:] = end = offsets[-3]
-        parts = loadings, merged_into, np.arange(width + 1, dtype=np.int32)
+        parts = loadings, merged_into.clip(0), np.arange(width + 1, dtype=np.int32)
         return cls(
             Rows(frozen(offsets), frozen(columns[:end]), frozen(values[:end])),
             csr_array(parts, shape=(width, max(reduced_width, 1))),
@@ -154,29 +151,35 @@ class Reduced:
 
 @kernel
 def _count_uses(rows: Rows, chosen: Array, uses: Array) -> None:
-    """In how many of the chosen rows each column stands, up to 255."""
+    """In how many of the chosen rows each column stands, up to 2."""
     for row in chosen:
         for at in range(rows.offsets[row], rows.offsets[row + 1]):
             column = element(rows.columns, at)
-            put(uses, column, min(element(uses, column) + 1, 255))
+            put(uses, column, min(element(uses, column) + 1, 2))
 
 
 @kernel
 def _merge_columns(
-    given: Rows, chosen: Array, uses: Array, width: int, reduced: Rows, merged_into: Array,
-    loadings: Array,
-) -> int:  # fmt: skip
-    """Copy the shared columns, and add one past `width` for each row's own. Returns the width."""
-    end = 0
+    given: Rows, chosen: Array, uses: Array, reduced: Rows, merged_into: Array, loadings: Array
+) -> int:
+    """Copy the shared columns, and add one for each row's own. Returns the new width.
+
+    Columns are numbered as they first occur. Rare ones that occur together, as the tags
+    around one venue do, then have their weights side by side in memory.
+    """
+    end = width = 0
     for i in range(len(chosen)):
         start, stop, squares = given.offsets[chosen[i]], given.offsets[chosen[i] + 1], 0.0
         for at in range(start, stop):  # without a branch, which would often be mispredicted
             column, value = element(given.columns, at), element(given.values, at)
-            shared = element(uses, column) > 1
-            put(reduced.columns, end, element(merged_into, column))
+            shared, number = element(uses, column) > 1, element(merged_into, column)
+            new = shared & (number < 0)
+            number += new * (width + 1)
+            put(merged_into, column, number)
+            put(reduced.columns, end, number)
             put(reduced.values, end, value)
             squares += np.float64(value) * value * (not shared)
-            end += shared
+            end, width = end + shared, width + new
         if squares > 0:
             length = np.sqrt(squares)
             for at in range(start, stop):

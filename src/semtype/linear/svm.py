@@ -35,6 +35,9 @@ from semtype.linear.solution import Linear, WarmStart
 # step saves about a sixth of the passes.
 _OVERRELAXATION = 1.3
 _ROWS_A_REVISIT = 8
+# After each whole pass come a few over the rows that were still far from their optimum, which are
+# mostly near-copies with different classes. That saves about a quarter of the work.
+_SHORT_PASSES, _FAR_SHARE = 3, 0.25  # the share is of the tolerance
 _PREFETCHED_ENTRIES = 256
 _TINY = 1e-30
 
@@ -154,11 +157,14 @@ def _descend(
             amounts = load(duals, row) * load(problem.signs, row)
             _add_scaled_row(rows, row, amounts, scales, weights)
             intercepts += bias * amounts
-    for _ in range(most_passes):
-        random = _shuffle(order, random)
+    active, short_passes, visits_left = len(order), 0, most_passes * len(order)
+    while visits_left > 0:
+        random = _shuffle(order, active, random)
         lowest = highest = spread(0)
-        for i, row in enumerate(order):
-            _prefetch_row(rows, problem, duals, order[min(i + 2, len(order) - 1)])
+        far = 0
+        for i in range(active):
+            _prefetch_row(rows, problem, duals, order[min(i + 2, active - 1)])
+            row = order[i]
             sign, old = load(problem.signs, row), load(duals, row)
             score = row_product(rows, row, weights) + intercepts
             gradient = sign * score - 1 + load(problem.ridges, row) * old
@@ -171,8 +177,17 @@ def _descend(
                 store(duals, row, new)
                 _add_scaled_row(rows, row, (new - old) * sign, scales, weights)
                 intercepts += bias * (new - old) * sign
-        if not any_positive(highest - lowest - tolerance):
+                if any_positive(maximum(projected, 0 - projected) - _FAR_SHARE * tolerance):
+                    order[i], order[far] = order[far], row
+                    far += 1
+        solved = not any_positive(highest - lowest - tolerance)
+        if solved and active == len(order):
             break
+        visits_left -= active
+        if solved or short_passes == _SHORT_PASSES:
+            active, short_passes = len(order), 0
+        else:
+            active, short_passes = far, short_passes + 1
     store(weights, len(weights) - 1, intercepts)
 
 
@@ -200,9 +215,9 @@ def _add_scaled_row(rows: Rows, row: int, amounts: Array, scales: Array, weights
 
 
 @device
-def _shuffle(order: Array, state: np.uint64) -> np.uint64:
-    """Fisher and Yates, with Knuth's linear congruential generator. Returns its next state."""
-    for last in range(len(order) - 1, 0, -1):
+def _shuffle(order: Array, count: int, state: np.uint64) -> np.uint64:
+    """Shuffle the first `count`, by Knuth's linear congruential generator. Returns its state."""
+    for last in range(count - 1, 0, -1):
         state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
         other = (state >> np.uint64(32)) * np.uint64(last + 1) >> np.uint64(32)
         order[last], order[other] = order[other], order[last]
