@@ -27,6 +27,7 @@ from semtype.corpus.corpus import Corpus
 from semtype.features.labels import label_matrix
 from semtype.features.locations import locate
 from semtype.features.weighted_text import WeightedText
+from semtype.features.word_rules import WordRules
 from semtype.geo.sphere import unit_vectors
 from semtype.measures.types import top_is_right
 from semtype.synthetic.events import make_events
@@ -66,7 +67,7 @@ def text_rows(workload: Workload) -> Iterator[Row]:
         (tfidf(analyzer="char_wb", ngram_range=(4, 4)), texts),
         (tfidf(token_pattern=WORD), titles),
     ]
-    view = WeightedText()
+    view = WeightedText(WordRules(joined_tags=False))  # which the peer has no option for
     ours, matrix = measure("semtype", lambda: view.fit_transform(events))
     theirs, blocks = measure("TfidfVectorizer", lambda: [v.fit_transform(x) for v, x in peers])
 

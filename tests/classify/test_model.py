@@ -6,7 +6,9 @@ from scipy.sparse import csr_array
 import semtype
 from semtype.classify import model as model_module
 from semtype.classify.blends import _fit_interactions
+from semtype.features.memo import remembering
 from semtype.features.nearest_events import NearestEvents
+from semtype.features.terms import Terms
 from tests.event_samples import blanks, events_of, listings, synthetic_split
 
 TRAIN, TEST = synthetic_split()
@@ -66,6 +68,15 @@ def test_training_does_not_depend_on_row_order_or_threads(model, preset, corpus)
         with semtype.use_threads(threads):
             again = fitted(shuffled, preset, corpus=corpus).model_.predict(TEST, explain=True)
         assert again.table == model.predict(TEST, explain=True).table
+
+
+def test_matrices_that_threads_share_are_never_sorted_in_place(model):
+    events = remembering(TEST)
+    for member in model.members:
+        for terms in (found for found in events.results.values() if isinstance(found, Terms)):
+            assert terms.matrix.has_canonical_format
+        member.base.rows(events)
+    assert any(isinstance(found, Terms) for found in events.results.values())
 
 
 def test_an_event_with_no_evidence_gets_the_prior(preset):

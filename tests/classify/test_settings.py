@@ -1,6 +1,8 @@
 import pytest
 
+import semtype
 from semtype import InputError, Settings
+from tests.event_samples import events_of, listings
 
 
 def test_changes_override_the_file_which_overrides_the_preset(tmp_path):
@@ -50,3 +52,26 @@ def test_a_bad_settings_file_is_named_with_its_fault(tmp_path, text, message):
     with pytest.raises(InputError, match=message) as error:
         Settings.of(tmp_path / "bad.toml")
     assert "bad.toml" in str(error.value)
+
+
+def test_a_k_beyond_any_integer_type_takes_every_neighbour():
+    events = events_of(**listings(20))
+    huge, every = (
+        semtype.EventTypeClassifier(preset="paper", events_k=k).fit(events).predict_proba(events)
+        for k in (2**63, 20)
+    )
+    assert huge.tolist() == every.tolist()
+    rows = [semtype.NearestEvents(k).fit_transform(events).toarray() for k in (2**63, 20)]
+    assert rows[0].tolist() == rows[1].tolist()
+
+
+@pytest.mark.parametrize("size", [{"sigma_km": [0.1, 1]}, {"k": [1, 2]}])
+def test_a_view_or_model_takes_one_size_of_neighbourhood(size, corpus):
+    events, ((name, values),) = events_of(**listings(20)), size.items()
+    for unfitted in (
+        semtype.NearestEvents(**size),
+        semtype.NearestDocuments(corpus, **size),
+        semtype.EventTypeClassifier(**{f"events_{name}": values}),
+    ):
+        with pytest.raises(semtype.InputError, match=name):
+            unfitted.fit(events).transform(events)

@@ -139,7 +139,7 @@ class SharedBlend:
         for scores, weights in zip(member_scores, self.weights, strict=True):
             sums += _weighted_sum(weights, self.member_inputs(scores))
         logits = _weighted_sum(self.calibration, self._calibration_inputs(sums))
-        common = expit(logits[:, self.common_types])
+        common = expit(logits.take(self.common_types, axis=1))  # in row order, so sums repeat
         logits[:, self.common_types] += np.einsum("es,ts->et", common, self.interactions)
         return expit(logits)
 

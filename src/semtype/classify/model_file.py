@@ -12,11 +12,13 @@ from semtype.core.arrays import TEXT, Array, text_array, text_buffers
 from semtype.core.errors import InputError
 from semtype.core.hdf5 import damaged, map_arrays, write_arrays
 from semtype.core.outputs import PathLike
+from semtype.core.threads import map_ranges
 from semtype.features.view import State
 
 _KIND = "model"
 FORMAT_VERSION = 2
 _COMPRESSED_BYTES = 1 << 15  # arrays of numbers from this size on
+_FRAME_BYTES = 1 << 21
 
 
 def write_model_file(path: PathLike, facts: dict[str, Any], groups: Mapping[str, State]) -> None:
@@ -54,15 +56,24 @@ def _plain(name: str, value: Any) -> tuple[dict[str, Any], dict[str, Array]]:
     elif (value := np.asarray(value)).dtype.kind in "biuf":
         if value.nbytes < _COMPRESSED_BYTES:
             return {"form": "numbers"}, {"": value}
-        packed = pa.compress(np.ascontiguousarray(value).reshape(-1).view(np.uint8), "zstd")
         form = {"form": "zstd", "shape": value.shape, "dtype": value.dtype.str}
-        return form, {"": np.frombuffer(packed, np.uint8)}
+        return form, {"": _compressed(value)}
     elif all(isinstance(item, str) for item in value.flat):
         form, value = {"form": "text", "shape": value.shape}, pa.array(value.ravel().tolist(), TEXT)
     else:
         raise InputError(f"A view's state must be numbers or strings, and {name!r} is neither.")
     offsets, data = text_buffers(value)
     return form, {".offsets": offsets - offsets[0], ".bytes": data[offsets[0] : offsets[-1]]}
+
+
+def _compressed(numbers: Array) -> Array:
+    """Zstandard frames, made on all threads. End to end, they decompress as one."""
+    data = np.ascontiguousarray(numbers).reshape(-1).view(np.uint8)
+
+    def frame(start: int, stop: int) -> Array:
+        return np.frombuffer(pa.compress(data[start:stop], "zstd"), np.uint8)
+
+    return np.concatenate(map_ranges(frame, len(data), _FRAME_BYTES, "Compressing the model"))
 
 
 def _restored(

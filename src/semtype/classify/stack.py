@@ -13,7 +13,14 @@ from semtype.classify.blends import Blend, OutOfFold, PerTypeBlend, SharedBlend
 from semtype.classify.coverage import require_coverage, search_of
 from semtype.classify.model import Model
 from semtype.classify.presets import base_learners, check_described, open_corpus
-from semtype.classify.settings import NEAREST_DOCUMENTS, NEAREST_EVENTS, VIEWS, WORDS, Settings
+from semtype.classify.settings import (
+    ENCODER,
+    NEAREST_DOCUMENTS,
+    NEAREST_EVENTS,
+    VIEWS,
+    WORDS,
+    Settings,
+)
 from semtype.classify.thresholds import fit_thresholds
 from semtype.classify.training.taxonomy import training_events
 from semtype.classify.training.training_set import TrainingSet
@@ -145,9 +152,10 @@ def usable_learners(
     if not bases:
         raise InputError("No view is left to learn from. Leave out fewer with --without.")
     check_described(events, any(base.group not in VIEWS for base in bases))
-    if search := search_of(bases):
-        require_coverage(search, events)
-    # Views have serial stretches, so a few run side by side, each with half of the threads.
+    for base in bases:
+        if base.group == ENCODER:  # encoding keeps every thread busy, and its result is remembered
+            base.view.fit(events)
+    # Other views have serial stretches, so a few run side by side, each with half of the threads.
     threads = thread_count()
 
     def describe(base: BaseLearner) -> csr_array:
@@ -158,6 +166,8 @@ def usable_learners(
 
     with progress.task("Describing events", len(bases)) as advance, use_threads(min(threads, 3)):
         matrices = list(ordered_map(describe, bases, ahead=len(bases)))
+    if search := search_of(bases):
+        require_coverage(search, events)
     usable = [number for number, matrix in enumerate(matrices) if matrix.nnz]
     if not usable:
         raise InputError(

@@ -41,7 +41,8 @@ def remembering(events: Events) -> Events:
 def derived(events: Events, function: Callable[..., Result], *arguments: Hashable) -> Result:
     """`function(events, *arguments)`, remembered if the events remember.
 
-    The result must have `take(rows)`, and each row must depend on its own event alone.
+    The result must have `take(rows)`, and each row must depend on its own event alone. Threads
+    share it, so a sparse matrix in it must be sorted: SciPy's comparisons sort others in place.
     """
     if not isinstance(events, _Remembering):
         return function(events, *arguments)

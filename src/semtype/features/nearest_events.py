@@ -18,6 +18,7 @@ from semtype.features.terms import Terms, unit_rows
 from semtype.features.view import State
 from semtype.geo.locations import Locations
 from semtype.geo.nearby import merge_crowds, nearby_events, nearby_labels
+from semtype.geo.search import check_neighbourhood
 from semtype.linear.bayes import log_odds_gain
 
 _LOCATION_FIELDS = ("offsets", "lat", "lon", "weight", "photos")
@@ -116,8 +117,9 @@ class NearestEvents:
         return derived(events, locate, self.method, self.bandwidth_km)
 
     def _reach(self) -> dict[str, Any]:
-        size = {"k": self.k} if self.sigma_km is None else {"sigma_km": self.sigma_km}
-        return {**size, "radius_km": self.radius_km}
+        k = self.k if self.sigma_km is None else None
+        check_neighbourhood(None if k is None else [k], self.sigma_km)  # one value, not a list
+        return {"k": k, "sigma_km": self.sigma_km, "radius_km": self.radius_km}
 
     def _features(self, places: Locations, own: Array | None) -> csr_array:
         return unit_rows(nearby_labels(places, self._known, self._labels, own, **self._reach()))

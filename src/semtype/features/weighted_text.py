@@ -25,7 +25,9 @@ _STEP_EVENTS = 1024
 
 def _segmented(counts: Terms, rules: WordRules) -> Terms:
     pieces = rules.segmented(counts.vocabulary)
-    return Terms(counts.matrix @ pieces.counts(), pieces.vocabulary)
+    matrix = counts.matrix @ pieces.counts()
+    matrix.sort_indices()  # as `derived` requires
+    return Terms(matrix, pieces.vocabulary)
 
 
 @dataclass(frozen=True, eq=False)

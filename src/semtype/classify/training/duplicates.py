@@ -9,21 +9,19 @@ from semtype.core.arrays import Array, is_list, list_parts, row_of_each, unchunk
 from semtype.core.errors import InputError
 from semtype.core.segments import components_by_key
 from semtype.core.tables import PHOTO_COLUMNS, Events
+from semtype.core.threads import map_ranges
 from semtype.features.bag_of_words import event_words, word_counts
 from semtype.features.context import venues
 from semtype.features.memo import derived
 from semtype.formats.values.cells import plain_text
-from semtype.text.vocabulary import hashes
+from semtype.text.vocabulary import hashes, mixed
 
 Keys = tuple[Array, Array]  # events, and a key for each: equal keys tie their events together
 
+_CONTENT = ("title", "description", "tags", "user", "taken", "lat", "lon")
+_STEP_PHOTOS = 1 << 15
 _OPENING_WORDS, _OPENING_CHARACTERS = 3, 8
 _COMMONPLACE_SHARE = 0.1  # wording that more events share is a house style, not a repeat
-
-
-def _scramble(values: Array) -> Array:
-    values = (values ^ (values >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
-    return values ^ (values >> np.uint64(29))
 
 
 def _sums(offsets: Array, values: Array) -> Array:
@@ -39,7 +37,7 @@ def _column_hashes(column: pa.Array) -> Array:
         offsets, values = list_parts(column)
         return _sums(offsets, _column_hashes(values))
     if column.type in (pa.float64(), pa.timestamp("s")):
-        values = _scramble(column.view(pa.uint64()).fill_null(0).to_numpy() + np.uint64(1))
+        values = mixed(column.view(pa.uint64()).fill_null(0).to_numpy() + np.uint64(1))
     else:
         values = hashes(plain_text(column))
     return values * column.is_valid().to_numpy(zero_copy_only=False)
@@ -47,10 +45,17 @@ def _column_hashes(column: pa.Array) -> Array:
 
 def fingerprints(events: Events) -> Array:
     """A hash of each event's photos' text, times, places and users; 0 where it has none."""
-    photos = np.zeros(len(events.photos), np.uint64)
-    for name in ("title", "description", "tags", "user", "taken", "lat", "lon"):
-        photos = _scramble(photos) + _column_hashes(events.photos.column(name))
-    return _sums(events.offsets, _scramble(photos)[events.photo_rows])
+    columns = [events.photos.column(name) for name in _CONTENT]
+
+    def hash_photos(start: int, stop: int) -> Array:
+        photos = np.zeros(stop - start, np.uint64)
+        for column in columns:
+            photos = mixed(photos + _column_hashes(column[start:stop]))
+        return photos
+
+    parts = map_ranges(hash_photos, len(events.photos), _STEP_PHOTOS, "Comparing events")
+    photos = np.concatenate([np.empty(0, np.uint64), *parts])
+    return _sums(events.offsets, photos[events.photo_rows])
 
 
 def content_order(events: Events) -> Array:
@@ -58,8 +63,7 @@ def content_order(events: Events) -> Array:
     keys = [_column_hashes(events.ids), _column_hashes(events.types)]
     if "venue" in events.table.column_names:
         keys.append(_column_hashes(unchunked(events.table["venue"])))
-    with progress.task("Ordering events"):
-        return np.lexsort([*keys, derived(events, fingerprints)])
+    return np.lexsort([*keys, derived(events, fingerprints)])
 
 
 def _nonzero(keys: Array) -> Keys:
@@ -130,5 +134,5 @@ def groups_of(count: int, ties: list[Keys]) -> Array:
     """A number for each of `count` events, shared by all that are tied, directly or not."""
     rows = np.concatenate([rows for rows, _ in ties])
     # A one-word title's opening and its wording hash alike, yet are ties of different kinds.
-    salted = [_scramble(keys.astype(np.uint64)) + np.uint64(n) for n, (_, keys) in enumerate(ties)]
+    salted = [mixed(keys.astype(np.uint64)) + np.uint64(n) for n, (_, keys) in enumerate(ties)]
     return components_by_key(rows, np.concatenate(salted), count)
