@@ -61,7 +61,7 @@ def detect_events(
         min_probability: how likely an event must be. The paper preset has no probabilities.
         min_photographers: how many people must have photographed it.
         scheduled_only: leave out the events that the query does not list.
-        types: the types and their words, as `load_lexicon` takes them. By default the built-in ones.
+        types: the types and their words, as `load_lexicon` takes them; else the built-in ones.
         encoder: a sentence-transformers model, by hub name or folder, as further evidence.
         schedule: whether to use the query's events.
         generic_terms: whether to use the topics' terms.

@@ -23,7 +23,7 @@ from semtype.detect.priors import LEAST_PHOTOS, MIN_PROBABILITY, WEIGHTS, Weight
 from semtype.detect.search import Search
 from semtype.formats.inputs import Source
 from semtype.formats.options import ReadOptions
-from semtype.lexicon import Lexicon, TypeSource
+from semtype.lexicon import TypeSource
 
 if TYPE_CHECKING:
     from semtype.features.encoder import Encoder
@@ -49,7 +49,7 @@ def discover(
         all_photos: put every photo in a group. The column `is_event` then marks the events.
         min_probability: how likely a group must be to count as an event.
         min_photographers: how many people must have photographed it.
-        types: the types and their words, as `load_lexicon` takes them. By default the built-in ones.
+        types: the types and their words, as `load_lexicon` takes them; else the built-in ones.
         encoder: a sentence-transformers model, by hub name or folder, as further evidence.
         scheduler: a Dask client or a scheduler's address, to search the pieces on its cluster.
         options: how to read the photos.
@@ -63,11 +63,11 @@ def discover(
     return found
 
 
-def fit_model(photos: Photos, lexicon: Lexicon, weights: Weights = WEIGHTS) -> Model:
+def fit_model(photos: Photos, search: Search, weights: Weights = WEIGHTS) -> Model:
     """The model of a collection, with no query."""
-    photo_text = read_text(photos, lexicon)
+    photo_text = read_text(photos, search.lexicon)
     outings = cut_outings(photos, photo_text)
-    return Model(photo_text, outings, find_regions(outings), weights=weights)
+    return Model(photo_text, outings, find_regions(outings), search.encoder, weights)
 
 
 def find_events(photos: Photos, search: Search, all_photos: bool) -> Findings:
@@ -77,7 +77,7 @@ def find_events(photos: Photos, search: Search, all_photos: bool) -> Findings:
         if all_photos:
             events = events.append_column("is_event", pa.array([], pa.bool_()))
         return Findings(Placed.nothing(), events, None)
-    model = fit_model(photos, search.lexicon)
+    model = fit_model(photos, search)
     verdicts, grouping = model.verdicts, model.verdicts.grouping
     has_photos = grouping.total(model.outings.sizes) >= LEAST_PHOTOS
     probability = expit(verdicts.log_odds)

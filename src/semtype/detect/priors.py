@@ -6,22 +6,31 @@ from typing import NamedTuple
 class Weights(NamedTuple):
     """The log odds of an event for each unit of evidence, from tools/fit_detection_weights.py."""
 
-    intercept: float = -4.06
-    event_word: float = 1.98
-    words_of_one_type: float = 0.57
-    event_word_share: float = 2.7
-    everyday_words: float = -0.46
-    duration: float = 1.11
-    pace: float = 0.4
-    evening: float = 0.83
-    spread: float = -0.52
-    shared_name: float = 1.07
-    shared_spot: float = 0.91
-    witnesses: float = 0.7
-    alone_among_crowds: float = -2.32
-    learned_words: float = 2.72
-    learned_spot: float = 1.4
-    learned_person: float = 1.15
+    intercept: float = -4.31
+    event_word: float = 1.72
+    event_word_share: float = 2.05
+    event_word_density: float = 1.57
+    everyday_words: float = -0.45
+    everyday_subjects: float = -0.25
+    pasted_tags: float = -0.73
+    rare_words: float = 0.57
+    edition: float = 0.54
+    duration: float = 1.0
+    pace: float = 0.67
+    evening: float = 0.77
+    no_time_of_day: float = 0.62
+    weekend: float = 0.35
+    spread: float = -0.57
+    busy_place: float = -0.3
+    photographers: float = 0.51
+    shared_name: float = 1.17
+    shared_spot: float = 0.89
+    witnesses: float = 0.65
+    learned_words: float = 2.78
+    learned_spot: float = 1.13
+    learned_person: float = 1.03
+    alone_among_crowds: float = -2.5
+    meaning: float = 1.0
 
 
 class Priors(NamedTuple):

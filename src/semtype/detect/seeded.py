@@ -29,7 +29,7 @@ def find_at_venues(photos: Photos, query: Query, search: Search) -> tuple[Findin
     events, photo_text = listings(query), read_text(photos, search.lexicon, names_in(query))
     outings = with_seeds(cut_outings(photos, photo_text), query, events)
     regions, venue_region = regions_with_venues(outings, query, events)
-    model = Model(photo_text, outings, regions)
+    model = Model(photo_text, outings, regions, search.encoder)
     verdicts, grouping = model.verdicts, model.verdicts.grouping
 
     with progress.task("Describing events"):

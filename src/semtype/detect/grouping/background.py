@@ -4,7 +4,7 @@ A place's and a word's usual rates are measured outside the few days around each
 a festival does not make its own name and grounds look common.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,9 +15,11 @@ from semtype.detect.outings.clocks import EXACT, UPLOAD
 from semtype.detect.outings.cutting import Outings
 from semtype.detect.outings.pairs import by_key_and_time
 from semtype.detect.outings.regions import Regions
+from semtype.detect.outings.terms import is_one_form
 from semtype.detect.priors import Priors
 from semtype.detect.sparse import entries
 from semtype.geo.sphere import EARTH_RADIUS_KM, degrees
+from semtype.lexicon import Matches
 
 SAME_DAYS_HOURS = 84.0  # on either side
 _SEASON_HOURS = 45 * 24.0  # for the number of outings
@@ -27,6 +29,9 @@ _BUSY_OUTINGS = 30.0  # beyond so many in the same days, more of them are a crow
 _CELL_KM = (0.25, 1.2)
 _GRID_SHIFTS = (0.0, 0.5)
 _TOWN_KM2 = 60.0
+_FEW_OUTINGS = 20.0
+_UNSEEN = 0.1
+_GENRE_SHARE = 0.03  # of outings at events, the least that have a word such as `concert`
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +67,7 @@ class Timeline:
         return found
 
     def hours_covered(self, reach_hours: float) -> Array:
-        """For each item, how much of the time within reach lies between its key's first and last."""
+        """For each item, the time within reach that lies between its key's first and last."""
         hours = np.empty(len(self.key))
         hours[self._order] = self._hours
         first, last = self._hours[self._bounds[:-1]], self._hours[self._bounds[1:] - 1]
@@ -90,7 +95,7 @@ def _sum_windows(
 class Background:
     """The outings indexed by region, place and word, so that rates can be had for any weights."""
 
-    def __init__(self, outings: Outings, regions: Regions, everyday: Array, priors: Priors) -> None:
+    def __init__(self, outings: Outings, regions: Regions, matches: Matches, priors: Priors) -> None:
         everyone, hours, region = np.arange(len(outings)), outings.middle, regions.label
         self._outings, self._regions, self._priors = outings, regions, priors
         self._anywhere = Timeline(np.zeros_like(everyone), everyone, hours)
@@ -109,12 +114,18 @@ class Background:
         self.weights = 1.0 * ((outings.listing < 0) & (outings.precision <= UPLOAD))
         self.by_person = nights = Timeline(outings.person, everyone, hours)
         self.weights /= np.where(outings.precision == EXACT, 1, nights.near(np.ones(len(hours)), 0))
-        self.usual = self.rates(np.ones(len(outings)))
+        self._genre = (matches.event * is_one_form(matches))[terms]
+        self.usual = self._rates(np.ones(len(outings)))
         # Snow comes in bursts too, but names nothing.
-        self.name_share = self._name_shares() * np.maximum(1 - 2 * everyday[terms], 0.05)
+        self.may_name = np.maximum(1 - 2 * matches.everyday[terms], 0.05)
+        self.name_share = self._name_shares() * self.may_name
 
-    def rates(self, weights: Array) -> Rates:
-        """The rates of the outings that `weights` selects, such as those at events."""
+    def at_events(self, weights: Array) -> Rates:
+        """The rates of outings at events. `weights` says how much each outing counts as one."""
+        rates = self._rates(weights)
+        return replace(rates, word_share=np.maximum(rates.word_share, _GENRE_SHARE * self._genre))
+
+    def _rates(self, weights: Array) -> Rates:
         region, weights = self.in_region, weights * self.weights
         relative = weights * (region.total(self.weights) + 3) / (region.total(weights) + 0.5)
         return Rates(
@@ -161,9 +172,9 @@ class Background:
         all_others = (region.near(weights, _USUAL_HOURS) - all_near)[self._rows]
         # With few other days to go by, a word is as common as it is on these.
         guess = (near + 0.3) / (all_near[self._rows] + 100)
-        return (np.maximum(self.words.near(uses, _USUAL_HOURS) - near, 0) + 10 * guess) / (
-            all_others + 10
-        )
+        doubt = _FEW_OUTINGS**2 / (_FEW_OUTINGS + all_others)
+        others = np.maximum(self.words.near(uses, _USUAL_HOURS) - near, 0)
+        return (others + doubt * guess + _UNSEEN) / (all_others + doubt)
 
     def _name_shares(self) -> Array:
         """For each use of a word, the share of the word's uses that come in bursts, as names do."""

@@ -57,6 +57,7 @@ class Groups(NamedTuple):
     is_name: Array  # the posterior probability that the term names the occasion
     name_prior: Array
     word_share: Array
+    is_venue_term: Array
 
 
 class Likelihood:
@@ -152,7 +153,8 @@ class Likelihood:
         is_name = expit(odds) * np.minimum(uses, 1)
         kept = is_name > 1e-3
         offsets = offsets_of(sums(group[kept], None, len(people)))
-        return offsets, terms[kept], is_name[kept], prior[kept], rate[kept]
+        is_venue_term = self._outings.is_venue_term[terms[kept]]
+        return offsets, terms[kept], is_name[kept], prior[kept], rate[kept], is_venue_term
 
 
 @kernel
@@ -165,13 +167,20 @@ def _compare(
         if groups.listing[a] >= 0 and groups.listing[b] >= 0:
             ratios[pair] = -np.inf
             continue
-        same_time, other_day = _time_ratios(groups, times, priors, a, b)
+        on_time, off_time, other_day = _time_ratios(groups, times, priors, a, b)
         region, spot = _place_ratios(groups, priors, a, b)
-        strongest, others, lacked_by_a, lacked_by_b = _name_ratios(groups, priors, a, b, position)
+        names = _name_ratios(groups, priors, a, b, position)
+        strongest, all_names, own_name, lacked_by_a, lacked_by_b = names
         people_a, people_b = groups.people[a], groups.people[b]
         silent_a, silent_b = priors.silent**people_a, priors.silent**people_b
 
-        same_time *= spot * math.exp(min(strongest + priors.further_names * others, 100.0))
+        same_time = on_time * spot * all_names
+        if max(groups.listing[a], groups.listing[b]) >= 0:
+            # A venue has sightseers, so outside its listed hours only the event's own name counts.
+            strongest = own_name
+            same_time += off_time * min(spot, priors.same_grounds) * math.expm1(own_name)
+        else:
+            same_time += off_time * spot * all_names
         same_time *= _either(max(silent_a, priors.other_stage), lacked_by_a)
         same_time *= _either(max(silent_b, priors.other_stage), lacked_by_b)
         # Separate events on two days often share a venue and a genre, so only a name can join them.
@@ -193,15 +202,15 @@ def _either(share: float, otherwise: float) -> float:
 @device
 def _time_ratios(
     groups: Groups, times: Times, priors: Priors, a: int, b: int
-) -> tuple[float, float]:
+) -> tuple[float, float, float]:
     """The densities of one group's times given the other's, over the usual rate of outings.
 
-    One is for the same session, if need be on a wrong clock, and one for another day of it.
+    They are for the same hours, for a long session or a wrong clock, and for another day.
     """
     offsets = groups.outing_offsets
     step_a = (offsets[a + 1] - offsets[a] - 1) // _COMPARED + 1
     step_b = (offsets[b + 1] - offsets[b] - 1) // _COMPARED + 1
-    same_time = other_day = compared = 0.0
+    on_time = off_time = other_day = compared = 0.0
     for member_a in range(offsets[a], offsets[a + 1], step_a):
         for member_b in range(offsets[b], offsets[b + 1], step_b):
             i, j = groups.outings[member_a], groups.outings[member_b]
@@ -210,17 +219,18 @@ def _time_ratios(
             coarsest = max(times.precision[i], times.precision[j])
             compared += 1
             if coarsest == UPLOAD:
-                same_time += math.exp(-gap / priors.upload_hours) / priors.upload_hours / 2 / usual
+                on_time += math.exp(-gap / priors.upload_hours) / priors.upload_hours / 2 / usual
             elif coarsest < UPLOAD and gap < REACH_HOURS:
                 if coarsest == DAY:
                     density = (gap == 0) / 24
                 else:
                     lengths = times.end[i] - times.start[i] + times.end[j] - times.start[j]
                     density = math.exp(-gap / priors.gap_hours) / max(lengths + 1.2, 3.0)
-                    density += priors.hours_off * (gap < 10) / 20
-                same_time += (density + priors.day_off * (gap < 30) / 48) / usual
+                    off_time += priors.hours_off * (gap < 10) / 20 / usual
+                on_time += density / usual
+                off_time += priors.day_off * (gap < 30) / 48 / usual
                 other_day += priors.several_days / 48 / usual
-    return same_time / compared, other_day / compared
+    return on_time / compared, off_time / compared, other_day / compared
 
 
 @device
@@ -252,13 +262,16 @@ def _gaussian(squared_km: float, variance_km2: float) -> float:
 @device
 def _name_ratios(
     groups: Groups, priors: Priors, a: int, b: int, position: Array
-) -> tuple[float, float, float, float]:
-    """The log ratios of the strongest shared word and of the others, then the ratios from the
-    names that `a` lacks and that `b` lacks. `position` is -1 for every term, before and after."""
+) -> tuple[float, float, float, float, float]:
+    """The log ratio of the strongest shared word, the ratio of them all, the log ratio of the
+    strongest that is not a venue's, and the ratios from the names that `a` and that `b` lacks.
+
+    `position` is -1 for every term, before and after.
+    """
     offsets, terms, is_name = groups.term_offsets, groups.terms, groups.is_name
     missed_by_a = 1 - (1 - priors.name_use) ** groups.people[a]
     missed_by_b = 1 - (1 - priors.name_use) ** groups.people[b]
-    strongest = total = 0.0
+    strongest = total = own_name = 0.0
     lacked_by_a = lacked_by_b = 1.0
     for i in range(offsets[a], offsets[a + 1]):
         position[terms[i]] = i
@@ -274,8 +287,10 @@ def _name_ratios(
         limit = priors.name_use / max(groups.word_share[i], groups.word_share[j])
         log_ratio = math.log(max(min(ratio, limit), 1.0))
         strongest, total = max(strongest, log_ratio), total + log_ratio
+        own_name = max(own_name, log_ratio * (not groups.is_venue_term[i]))
     for i in range(offsets[a], offsets[a + 1]):
         if position[terms[i]] >= 0:
             lacked_by_b *= 1 - is_name[i] * missed_by_b
             position[terms[i]] = -1
-    return strongest, total - strongest, lacked_by_a, lacked_by_b
+    all_names = math.exp(min(strongest + priors.further_names * (total - strongest), 100.0))
+    return strongest, all_names, own_name, lacked_by_a, lacked_by_b

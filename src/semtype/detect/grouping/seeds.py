@@ -68,14 +68,14 @@ def with_seeds(outings: Outings, query: Query, events: list[Listing]) -> Outings
     venues = [query.venues[number] for number in venue]
     topics = {topic.name: topic.terms for topic in query.topics}
     words = (re.findall(r"\w+", " ".join(event.names)) for event in events)
-    terms = act_terms(vocabulary, events)
+    of_venue = term_rows(vocabulary, ((each.name, *each.aliases) for each in venues))
     for weight, names in (
-        (1.0, ((each.name, *each.aliases) for each in venues)),
         (_VENUE_TERM, (each.terms for each in venues)),
         (_TOPIC_TERM, (topics[each.topic] for each in venues)),
-        (_PART_OF_A_NAME, words),
     ):
-        terms = terms.maximum(term_rows(vocabulary, names) * weight)
+        of_venue = of_venue.maximum(term_rows(vocabulary, names) * weight)
+    terms = act_terms(vocabulary, events).maximum(term_rows(vocabulary, words) * _PART_OF_A_NAME)
+    terms = terms.maximum(of_venue)
     added = {
         "offsets": outings.offsets[-1],
         "person": outings.person[-1] + 1 + listing,
@@ -95,6 +95,7 @@ def with_seeds(outings: Outings, query: Query, events: list[Listing]) -> Outings
         phrases=vstack([outings.phrases, csr_array((len(days), outings.phrases.shape[1]))], "csr"),
         terms=vstack([outings.terms, terms[listing]], "csr"),
         vocabulary=vocabulary,
+        is_venue_term=of_venue.sum(axis=0) > 0,
     )
 
 
@@ -114,7 +115,7 @@ def _opening_hours(entry: ScheduledEvent) -> Iterator[tuple[float, float]]:
 def regions_with_venues(
     outings: Outings, query: Query, events: list[Listing]
 ) -> tuple[Regions, Array]:
-    """The outings' regions, for which the names of the venues' cities speak too, and the venues'."""
+    """The regions of the outings, which may name a venue's city, and those of the venues."""
     labels = cluster_points(np.vstack([outings.place, venue_points(query)]), REGION_KM)
     known, of_venue = labels[: len(outings)], labels[len(outings) :]
     cities = [venue.city or venue.name for venue in query.venues]

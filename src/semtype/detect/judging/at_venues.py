@@ -9,7 +9,6 @@ from semtype.core.arrays import TEXT, Array
 from semtype.core.query import Query
 from semtype.core.segments import best_of, indicator, maxima, quantiles, sums
 from semtype.detect.grouping.seeds import act_terms, term_rows
-from semtype.detect.judging.naming import photo_shares
 from semtype.detect.model import Model
 from semtype.detect.schedule import Listing
 from semtype.detect.sparse import cells, entries, matrix, with_values
@@ -105,8 +104,8 @@ def _topic_evidence(model: Model, query: Query, venue: Array) -> tuple[Array, Ar
     topics = [(topic.name, *topic.terms) for topic in query.topics]
     numbers = {topic.name: number for number, topic in enumerate(query.topics)}
     topic = np.array([numbers[each.topic] for each in query.venues])[venue]
-    averaging = photo_shares(
-        model, np.where(venue[grouping.group] >= 0, grouping.group, -1), len(venue)
+    averaging = outings.averaging(
+        np.where(venue[grouping.group] >= 0, grouping.group, -1), len(venue)
     )
     owner, term, share = entries(averaging @ outings.terms)
     is_term = cells(term_rows(outings.vocabulary, topics), topic[owner], term)

@@ -31,11 +31,13 @@ def crowd_evidence(
 
     terms, adding = outings.telling_terms, indicator(group, count, once)
     owner, _, users = entries(adding @ terms)
-    rate, name_share = (
+    rate, may_name, name_share = (
         (adding @ scaled(terms, each)).data / users
-        for each in (usual.word_share, background.name_share)
+        for each in (usual.word_share, background.may_name, background.name_share)
     )
-    is_name = np.clip(2.5 * name_share - 0.25, 0, 1) * np.minimum(2 * users / people[owner], 1)
+    # Companions share their words. A third person's use shows a name, as do its other bursts.
+    is_name = np.maximum(2.5 * name_share - 0.25, may_name * (users - 1.5) / 2).clip(0, may_name)
+    is_name *= np.minimum(2 * users / people[owner], 1)
     by_name = maxima(owner, is_name * _surprise(users, passing[owner] * rate), count)
 
     located = np.where(outings.located, group, -1)
@@ -49,6 +51,7 @@ def crowd_evidence(
 
     said, speaker = maxima(attendee, event_words, len(keys)), keys >> 32
     return {
+        "photographers": np.log(np.clip(people, 1, _CROWD + 1)),
         "shared_name": by_name,
         "shared_spot": by_spot * (people >= _CROWD),
         "witnesses": np.log1p(sums(speaker, said, count) - maxima(speaker, said, count)),

@@ -1,10 +1,11 @@
 """The rows that describe chosen groups: name, place and type."""
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import eye_array
 
 from semtype.core.arrays import TEXT, Array
-from semtype.detect.judging.naming import name_groups, photo_shares
+from semtype.detect.judging.naming import name_groups
 from semtype.detect.judging.places import place_groups
 from semtype.detect.model import Model
 from semtype.lexicon import Lexicon
@@ -31,9 +32,14 @@ def describe_groups(model: Model, group: Array, probability: Array) -> pa.Table:
     """A row for each of `probability`. `group` has each outing's row, or -1."""
     count, text = len(probability), model.text
     names = name_groups(model, group, count)
-    shares = photo_shares(model, group, count) @ model.outings.phrases
-    types = types_from_shares(shares, text.phrase_matches, text.lexicon.types)
+    shares, log_odds = model.phrase_shares(group, count), None
+    if model.encoder is not None:
+        from semtype.detect.judging.meaning import embed_groups, type_log_odds
+
+        rows = embed_groups(model.encoder, text, shares)
+        log_odds = type_log_odds(model.encoder, text.lexicon, rows)
+    types = types_from_shares(shares, text.phrase_matches, text.lexicon.types, log_odds)
     columns = {"label": names.labels, **place_groups(model, group, count, names)}
     columns |= {"probability": probability.round(3), "type": types["type"]}
-    columns["confidence"] = types["confidence"]
+    columns["confidence"] = pc.round(types["confidence"], 3)
     return pa.table(columns).select(_COLUMNS.names).cast(_COLUMNS)

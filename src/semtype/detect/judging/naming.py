@@ -41,17 +41,9 @@ class Names:
         )
 
 
-def photo_shares(model: Model, group: Array, count: int) -> csr_array:
-    """The matrix that averages outings over each group. A long outing weighs a little more."""
-    weights = np.sqrt(model.outings.sizes)
-    return indicator(
-        group, count, weights / np.append(sums(group, weights, count), 1).clip(1)[group]
-    )
-
-
 def name_groups(model: Model, group: Array, count: int) -> Names:
     """Name the groups from 0 to `count - 1`; null where nothing fits. Other outings have -1."""
-    outings, text, averaging = model.outings, model.text, photo_shares(model, group, count)
+    outings, text, averaging = model.outings, model.text, model.outings.averaging(group, count)
     uses = averaging @ scaled(outings.phrases, 1 - 0.9 * outings.habits(outings.phrases))
     used = np.unique(uses.indices)
     source, rank, parts = _parts(text.phrases.vocabulary.take(used))

@@ -8,6 +8,7 @@ from semtype.core.segments import best_of, distinct_counts, maxima, quantiles, s
 from semtype.detect.found import clauses, words_at
 from semtype.detect.judging.naming import Names
 from semtype.detect.model import Model
+from semtype.detect.outings.terms import is_one_form
 from semtype.detect.sparse import entries
 from semtype.geo.sphere import EARTH_RADIUS_KM, degrees
 
@@ -25,7 +26,7 @@ def place_groups(model: Model, group: Array, count: int, names: Names) -> dict[s
 
     # A place's name is used there by several people in several weeks, and is no common noun.
     is_open = ((matches.everyday < 0.25) & (matches.event < 0.25)) | (matches.place >= 0.5)
-    is_open &= ~((matches.place > 0) & _is_one_form(model))
+    is_open &= ~((matches.place > 0) & is_one_form(matches))
     word = np.where(is_open[terms] & outings.located[rows], words.key, -1)
     people = distinct_counts(word, outings.person[rows], words.key_count)
     weeks = distinct_counts(word, outings.night[rows] // 7, words.key_count)
@@ -55,12 +56,6 @@ def place_groups(model: Model, group: Array, count: int, names: Names) -> dict[s
         "lat": pa.array(lat.round(6), mask=np.isnan(lat)),
         "lon": pa.array(lon.round(6), mask=np.isnan(lon)),
     }
-
-
-def _is_one_form(model: Model) -> Array:
-    """Which terms are just a word of the lexicon, as `stadium` is and `rowanstadium` is not."""
-    forms = model.text.term_matches.forms
-    return (np.diff(forms.indptr) == 1) & (forms.sum(axis=1) == 1)
 
 
 def _medians(points: Array, labels: Array, count: int) -> Array:

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from semtype.core import progress
 from semtype.core.arrays import Array, row_of_each, take_rows
-from semtype.core.segments import means, members, starts_of_runs, sums
+from semtype.core.segments import indicator, means, members, starts_of_runs, sums
 from semtype.core.tables import Photos
 from semtype.detect.outings.clocks import night_of, read_clocks
 from semtype.detect.outings.habits import habit_shares, spells_of
@@ -44,6 +44,7 @@ class Outings:
     phrases: csr_array  # the share of its photos that have each
     terms: csr_array  # from near 0 for a stray word to 1 for one that describes the outing
     vocabulary: pa.Array
+    is_venue_term: Array  # which terms go with a query's venues or topics on any day
 
     def __len__(self) -> int:
         return len(self.start)
@@ -72,6 +73,12 @@ class Outings:
     def habits(self, words: csr_array) -> Array:
         """`habit_shares` of the entries of a matrix with a row an outing."""
         return habit_shares(words.indptr, words.indices, self.person, self.spell)
+
+    def averaging(self, group: Array, count: int) -> csr_array:
+        """The matrix that averages outings over each group. A long outing weighs a little more."""
+        weights = np.sqrt(self.sizes)
+        totals = np.append(sums(group, weights, count), 1).clip(1)
+        return indicator(group, count, weights / totals[group])
 
     def photos_of(self, outings: Array) -> tuple[Array, Array]:
         """The rows of these outings' photos, and each one's position in `outings`."""
@@ -120,6 +127,7 @@ def cut_outings(photos: Photos, text: PhotoText) -> Outings:
             phrases=phrases,
             terms=terms,
             vocabulary=tokens.vocabulary,
+            is_venue_term=np.zeros(len(tokens.vocabulary), bool),
         )
 
 

@@ -52,6 +52,11 @@ def is_short(vocabulary: pa.Array) -> Array:
     return (pc.utf8_length(vocabulary).to_numpy() < 3) & is_alphabetic(vocabulary)
 
 
+def is_one_form(matches: Matches) -> Array:
+    """Which strings are just a word of the lexicon, as `stadium` is and `rowanstadium` is not."""
+    return (np.diff(matches.forms.indptr) == 1) & (matches.forms.sum(axis=1) == 1)
+
+
 def read_text(photos: Photos, lexicon: Lexicon, names: Sequence[str] = ()) -> PhotoText:
     """The photos' phrases and their terms. The vocabulary has a term for each of `names`."""
     tags, descriptions = Tokens.of(photos.column("tags")), Tokens.of(photos.column("description"))

@@ -8,6 +8,7 @@ from semtype.core.segments import components, distinct_counts
 from semtype.detect.outings.clocks import DAY, EXACT, UNKNOWN, UPLOAD
 from semtype.detect.outings.cutting import Outings
 from semtype.detect.outings.pairs import distinct, neighbours_in_time
+from semtype.detect.outings.terms import PhotoText
 from semtype.detect.sparse import entries, with_values
 from semtype.geo.sphere import EARTH_RADIUS_KM
 from semtype.text.rarity import idf
@@ -15,17 +16,21 @@ from semtype.text.rarity import idf
 _SAME_WORDS, _SOME_WORDS = 0.7, 0.2  # cosines
 _SAME_TOWN_KM, _SAME_SPOT_KM = 3.0, 0.5
 _SHORT_PAUSE_HOURS, _NIGHT_HOURS, _NEXT_DAY_HOURS = 4, 18, 30
+_DAYS_HOURS = 5.5 * 24
+_LASTING_TYPES = ("Festival", "Fair", "Conference")
 _BATCH_HOURS = 72  # uploads this close are one batch
 
 
-def find_visits(outings: Outings) -> Array:
-    """Each outing's visit. It takes in the person's outings that read alike and are near in time."""
+def find_visits(outings: Outings, text: PhotoText) -> Array:
+    """Each outing's visit: the person's outings that read alike and are near in time."""
     rows, terms, weights = entries(outings.telling_terms)
     users = distinct_counts(terms, outings.person[rows], len(outings.vocabulary))
     words = with_values(outings.telling_terms, weights * idf(users, outings.person[-1] + 1)[terms])
     dated = np.flatnonzero(outings.precision < UPLOAD)
     by_time = neighbours_in_time(outings.person[dated], dated, outings.middle, 3, _NEXT_DAY_HOURS)
-    pairs = distinct(np.concatenate([by_time, _undated_pairs(outings)], axis=1))
+    lasting = dated[_is_lasting(outings, text)[dated]]
+    by_days = neighbours_in_time(outings.person[lasting], lasting, outings.middle, 2, _DAYS_HOURS)
+    pairs = distinct(np.concatenate([by_time, by_days, _undated_pairs(outings)], axis=1))
 
     pause = outings.start[pairs].max(axis=0) - outings.end[pairs].min(axis=0)
     coarsest = outings.precision[pairs].max(axis=0)
@@ -38,6 +43,13 @@ def find_visits(outings: Outings) -> Array:
     is_listed = outings.listing[pairs[0]] >= 0
     first, second = pairs[:, is_listed | (alike & ~(km > _SAME_TOWN_KM))]
     return components(first, second, len(outings))
+
+
+def _is_lasting(outings: Outings, text: PhotoText) -> Array:
+    """Which outings are called a festival, or another kind of event that can last for days."""
+    is_lasting = np.isin(text.lexicon.types, _LASTING_TYPES)
+    names_one = text.phrase_matches.types[:, is_lasting].max(axis=1, initial=0) > 0.7
+    return outings.phrases @ names_one >= 0.5
 
 
 def _undated_pairs(outings: Outings) -> Array:

@@ -36,7 +36,7 @@ def coordinates(photos: Photos) -> Array:
 
 
 def plan_cuts(sample: Array, most: float) -> tuple[Cut | int, int]:
-    """Cut until no piece has over `most` of the sample, or cannot shrink. Also counts the pieces."""
+    """The tree and its pieces' number. A piece has at most `most` of the sample if it can."""
     count = 0
 
     def cut(points: Array) -> Cut | int:
