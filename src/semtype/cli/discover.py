@@ -52,5 +52,5 @@ def discover(
         photos,
         output,
         delivery,
-        "Discovered events",
+        "Discovered groups" if all_photos else "Discovered events",
     )

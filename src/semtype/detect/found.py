@@ -33,6 +33,7 @@ class FoundEvents(Events):
     lexicon_types: pa.Table = field(kw_only=True)  # `type` and `confidence`, a row an event
     photos_searched: int = field(kw_only=True)
     counts: Mapping[str, int] = field(kw_only=True)  # what was passed over or mended
+    geotag_sample: Photos | None = field(kw_only=True, default=None)  # if searched in pieces
     notes: tuple[str, ...] = field(kw_only=True, default=())  # why nothing was found
 
     def lines(self) -> list[str]:

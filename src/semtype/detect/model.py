@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from semtype.core import progress
 from semtype.core.arrays import Array
+from semtype.core.segments import maxima
 from semtype.detect.grouping.background import Background
 from semtype.detect.grouping.likelihood import Likelihood
 from semtype.detect.grouping.merging import Grouping, candidate_pairs, merge
@@ -41,14 +42,14 @@ class Model:
             judge = Judge(outings, text, usual, PRIORS, weights)
             visits = Grouping.of(find_visits(outings, text), np.ones(len(outings)))
             self._pairs = candidate_pairs(outings, regions, usual)
-            verdicts = None
+            named, verdicts = maxima(visits.group, usual.strongest_names(), visits.count), None
             for _ in range(_ROUNDS):
                 alone = judge.judge(visits)
                 rates = usual.at_events(_event_weights(verdicts or alone))
                 self._likelihood = Likelihood(
                     outings, visits.group, regions, rates, usual.name_share, PRIORS
                 )
-                log_odds = np.clip(alone.log_odds, *_LOG_ODDS_ALONE)
+                log_odds = np.clip(alone.log_odds + PRIORS.named * named, *_LOG_ODDS_ALONE)
                 grouping = merge(visits, log_odds, self._pairs, self._likelihood)
                 verdicts = judge.judge(grouping)
                 judge.learn(verdicts)

@@ -29,7 +29,7 @@ class Weights(NamedTuple):
     learned_words: float = 2.78
     learned_spot: float = 1.13
     learned_person: float = 1.03
-    alone_among_crowds: float = -2.5
+    alone_among_crowds: float = -3.2
     meaning: float = 1.0
 
 
@@ -44,6 +44,7 @@ class Priors(NamedTuple):
     day_off: float = 0.03  # of a clock that is a day off
     several_days: float = 0.15  # of another day of the same event
     upload_hours: float = 100.0  # the usual wait before an upload
+    next_day: float = 3.0  # the odds that all-day crowds on one spot and adjacent days are one event
     show_hours: float = 2.5  # the middle half of a show's outings spans less
 
     # Place
@@ -56,6 +57,7 @@ class Priors(NamedTuple):
 
     # Words
     name_share: float = 0.15  # of a word's uses, the share that name an occasion
+    named: float = 4.0  # the log odds of joining a crowd that a sure name adds to an outing's own
     listed_name: float = 0.8  # the same for a name in the schedule
     name_use: float = 0.5  # the share of an occasion's photographers who use one of its names
     further_names: float = 0.6  # names come together, so all but the strongest count for less

@@ -10,7 +10,7 @@ import numpy as np
 
 from semtype.core.arrays import Array, frozen
 from semtype.core.jit import kernel
-from semtype.core.segments import starts_of_runs, sums
+from semtype.core.segments import maxima, starts_of_runs, sums
 from semtype.detect.outings.clocks import EXACT, UPLOAD
 from semtype.detect.outings.cutting import Outings
 from semtype.detect.outings.pairs import by_key_and_time
@@ -103,6 +103,11 @@ class Background:
         self._rows, terms, self._uses = entries(outings.telling_terms)
         local = np.unique(terms * regions.count + region[self._rows], return_inverse=True)[1]
         self.words = Timeline(local, self._rows, hours)
+        # An outing of no known region is compared with those of all regions.
+        self._is_adrift = region == regions.count - 1
+        self._words_anywhere = self.words
+        if self._is_adrift.any() and not self._is_adrift.all():
+            self._words_anywhere = Timeline(terms, self._rows, hours)
         self.located = located = np.flatnonzero(outings.located)
         self.cells = {
             (km, shift): Timeline(grid_cells(outings.place[located], km, shift), located, hours)
@@ -120,6 +125,11 @@ class Background:
         self.may_name = np.maximum(1 - 2 * matches.everyday[terms], 0.05)
         self.name_share = self._name_shares() * self.may_name
 
+    def strongest_names(self) -> Array:
+        """For each outing, how far the likeliest name among its words is above the prior."""
+        excess = (self.name_share - self._priors.name_share).clip(0) * self._uses
+        return maxima(self._rows, excess, len(self._outings))
+
     def at_events(self, weights: Array) -> Rates:
         """The rates of outings at events. `weights` says how much each outing counts as one."""
         rates = self._rates(weights)
@@ -128,9 +138,10 @@ class Background:
     def _rates(self, weights: Array) -> Rates:
         region, weights = self.in_region, weights * self.weights
         relative = weights * (region.total(self.weights) + 3) / (region.total(weights) + 0.5)
+        anywhere = self._per_hour(self._anywhere, weights)
         return Rates(
-            per_hour=self._per_hour(region, weights),
-            per_hour_anywhere=self._per_hour(self._anywhere, weights),
+            per_hour=np.where(self._is_adrift, anywhere, self._per_hour(region, weights)),
+            per_hour_anywhere=anywhere,
             per_km2=self._per_km2(relative),
             word_share=self._word_shares(relative),
         )
@@ -165,15 +176,29 @@ class Background:
         per_km2[located] = (density + spread / _TOWN_KM2) / (others + spread)
         return per_km2
 
+    def _outings_near(self, weights: Array, reach_hours: float) -> Array:
+        """For each outing, the weight of its region's outings within reach."""
+        near = self.in_region.near(weights, reach_hours)
+        if self._words_anywhere is self.words:
+            return near
+        return np.where(self._is_adrift, self._anywhere.near(weights, reach_hours), near)
+
+    def _uses_near(self, uses: Array, reach_hours: float) -> Array:
+        """For each use of a word, the weight of its uses in that region within reach."""
+        near = self.words.near(uses, reach_hours)
+        if self._words_anywhere is self.words:
+            return near
+        anywhere = self._words_anywhere.near(uses, reach_hours)
+        return np.where(self._is_adrift[self._rows], anywhere, near)
+
     def _word_shares(self, weights: Array) -> Array:
         uses = self._uses * weights[self._rows]
-        near, region = self.words.near(uses, SAME_DAYS_HOURS), self.in_region
-        all_near = region.near(weights, SAME_DAYS_HOURS)
-        all_others = (region.near(weights, _USUAL_HOURS) - all_near)[self._rows]
+        near, all_near = self._uses_near(uses, SAME_DAYS_HOURS), self._outings_near(weights, SAME_DAYS_HOURS)
+        all_others = (self._outings_near(weights, _USUAL_HOURS) - all_near)[self._rows]
         # With few other days to go by, a word is as common as it is on these.
         guess = (near + 0.3) / (all_near[self._rows] + 100)
         doubt = _FEW_OUTINGS**2 / (_FEW_OUTINGS + all_others)
-        others = np.maximum(self.words.near(uses, _USUAL_HOURS) - near, 0)
+        others = np.maximum(self._uses_near(uses, _USUAL_HOURS) - near, 0)
         return (others + doubt * guess + _UNSEEN) / (all_others + doubt)
 
     def _name_shares(self) -> Array:
@@ -181,9 +206,9 @@ class Background:
         uses, words = self._uses * self.weights[self._rows], self.words
         in_burst = np.zeros(len(uses))
         for hours in _BURST_HOURS:
-            others = self.in_region.near(self.weights, hours) - self.weights
+            others = self._outings_near(self.weights, hours) - self.weights
             expected = np.maximum(others, 0)[self._rows] * self.usual.word_share
-            company = words.near(uses, hours) - uses
+            company = self._uses_near(uses, hours) - uses
             excess = (company - expected - np.sqrt(expected)) / np.maximum(company, 1)
             in_burst = np.maximum(in_burst, excess)
         bursts = words.total(in_burst * uses)

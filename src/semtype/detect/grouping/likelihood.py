@@ -27,6 +27,7 @@ from semtype.geo.sphere import EARTH_RADIUS_KM
 REACH_HOURS = 54.0  # a clock that is a day off, or a festival with a day unphotographed
 _COMPARED = 12  # outings of each group whose times are compared
 _SURE = 0.999
+_CROWD = 8  # photographers, from whom the hours of an event can be told
 
 
 class Times(NamedTuple):
@@ -168,30 +169,37 @@ def _compare(
             ratios[pair] = -np.inf
             continue
         on_time, off_time, other_day = _time_ratios(groups, times, priors, a, b)
+        is_adjacent = off_time > 0
         region, spot = _place_ratios(groups, priors, a, b)
         names = _name_ratios(groups, priors, a, b, position)
-        strongest, all_names, own_name, lacked_by_a, lacked_by_b = names
+        all_names, own_name, lacked_by_a, lacked_by_b = names
         people_a, people_b = groups.people[a], groups.people[b]
         silent_a, silent_b = priors.silent**people_a, priors.silent**people_b
 
+        # A venue has sightseers and other events, so at another time only a name of its own counts.
+        by_name = min(spot, priors.same_grounds) * math.expm1(own_name)
+        has_set_hours = _has_set_hours(groups, a) or _has_set_hours(groups, b)
         same_time = on_time * spot * all_names
-        if max(groups.listing[a], groups.listing[b]) >= 0:
-            # A venue has sightseers, so outside its listed hours only the event's own name counts.
-            strongest = own_name
-            same_time += off_time * min(spot, priors.same_grounds) * math.expm1(own_name)
-        else:
-            same_time += off_time * spot * all_names
+        same_time += off_time * (by_name if has_set_hours else spot * all_names)
         same_time *= _either(max(silent_a, priors.other_stage), lacked_by_a)
         same_time *= _either(max(silent_b, priors.other_stage), lacked_by_b)
-        # Separate events on two days often share a venue and a genre, so only a name can join them.
         new_acts = (
             priors.other_night if groups.is_show[a] and groups.is_show[b] else priors.other_day
         )
-        other_day *= min(spot, priors.same_grounds) * math.expm1(strongest)
+        other_day *= by_name
         other_day *= _either(max(silent_a, new_acts), lacked_by_a)
         other_day *= _either(max(silent_b, new_acts), lacked_by_b)
         company = priors.company * max(people_a, people_b) ** priors.crowd_growth
-        ratios[pair] = math.log(company * region * (same_time + other_day) + 1e-300)
+        odds = company * region * (same_time + other_day)
+        is_all_day = min(people_a, people_b) >= _CROWD and not (groups.is_show[a] or groups.is_show[b])
+        if is_all_day and is_adjacent and spot > 1:
+            odds = max(odds, priors.next_day)
+        ratios[pair] = math.log(odds + 1e-300)
+
+
+@device
+def _has_set_hours(groups: Groups, group: int) -> bool:
+    return groups.listing[group] >= 0 or (groups.is_show[group] and groups.people[group] >= 3)
 
 
 @device
@@ -262,9 +270,9 @@ def _gaussian(squared_km: float, variance_km2: float) -> float:
 @device
 def _name_ratios(
     groups: Groups, priors: Priors, a: int, b: int, position: Array
-) -> tuple[float, float, float, float, float]:
-    """The log ratio of the strongest shared word, the ratio of them all, the log ratio of the
-    strongest that is not a venue's, and the ratios from the names that `a` and that `b` lacks.
+) -> tuple[float, float, float, float]:
+    """The ratio from all shared words, the log ratio of the strongest that is not a venue's, and
+    the ratios from the names that `a` lacks and that `b` lacks.
 
     `position` is -1 for every term, before and after.
     """
@@ -293,4 +301,4 @@ def _name_ratios(
             lacked_by_b *= 1 - is_name[i] * missed_by_b
             position[terms[i]] = -1
     all_names = math.exp(min(strongest + priors.further_names * (total - strongest), 100.0))
-    return strongest, all_names, own_name, lacked_by_a, lacked_by_b
+    return all_names, own_name, lacked_by_a, lacked_by_b

@@ -68,6 +68,16 @@ def merge(
     `log_odds` says how likely each group is to be an event, and `pairs` are outings to compare.
     A group that is no event by itself needs only log odds of `least` to join another.
     """
+    merged, log_odds = _merge(start, log_odds, pairs, likelihood, least)
+    # Two crowds can fit although the outings by which they touch did not.
+    in_crowd = (merged.total(None) >= _CROWD)[merged.group]
+    return _merge(merged, log_odds, pairs[:, in_crowd[pairs].all(axis=0)], likelihood, least)[0]
+
+
+def _merge(
+    start: Grouping, log_odds: Array, pairs: Array, likelihood: Likelihood, least: float
+) -> tuple[Grouping, Array]:
+    """The merged groups, and their log odds."""
     group, log_odds, count = start.group, log_odds.copy(), start.count
     sizes, joined = np.ones(count), np.full(count, np.nan)
     pairs = distinct(group[pairs])
@@ -94,7 +104,7 @@ def merge(
         pairs = np.concatenate([pairs[:, kept], again], axis=1)
         ratios = np.append(ratios[kept], np.full(again.shape[1], np.nan))
     belonging = np.where(np.isnan(joined), 1, expit(joined))[start.group]
-    return Grouping.of(group, start.belonging * belonging)
+    return Grouping.of(group, start.belonging * belonging), log_odds[np.unique(group)]
 
 
 def _choose(pairs: Array, margin: Array, sizes: Array) -> tuple[Array, Array, Array]:

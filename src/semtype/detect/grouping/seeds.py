@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +23,7 @@ from semtype.text.vocabulary import lookup
 
 _USUAL_HOURS, _USUAL_LENGTH_HOURS = (12, 24), 2.5
 _TOPIC_TERM, _VENUE_TERM = 0.3, 0.7  # against 1 for a name of the event or its venue
+_REGULAR_SHARE = 0.33  # of a venue's events, that a name must be in to count as the home side's
 _PART_OF_A_NAME = 0.15  # such as Foxes of Fleet Foxes
 
 
@@ -53,6 +55,22 @@ def act_terms(vocabulary: pa.Array, events: list[Listing]) -> csr_array:
     return term_rows(vocabulary, ([a for name in e.names for a in _acts(name)] for e in events))
 
 
+def regulars(vocabulary: pa.Array, query: Query, events: list[Listing]) -> csr_array:
+    """For each venue, the names that go with it on any day, such as its home club's."""
+    venue = np.array([event.venue for event in events], np.int64)
+    repeated = indicator(venue, len(query.venues)) @ act_terms(vocabulary, events)
+    often = np.maximum(sums(venue, None, len(query.venues)) * _REGULAR_SHARE, 2)
+    found = with_values(repeated, repeated.data >= often[entries(repeated)[0]])
+    return found.maximum(term_rows(vocabulary, (each.terms for each in query.venues)))
+
+
+def _venue_terms(vocabulary: pa.Array, query: Query, events: list[Listing]) -> Array:
+    names = [name for venue in query.venues for name in (venue.name, *venue.aliases)]
+    names += [term for topic in query.topics for term in (topic.name, *topic.terms)]
+    rows = vstack([term_rows(vocabulary, [names]), regulars(vocabulary, query, events)])
+    return rows.sum(axis=0) > 0
+
+
 def with_seeds(outings: Outings, query: Query, events: list[Listing]) -> Outings:
     """The outings, and one more for each day of each scheduled event."""
     days = [
@@ -60,6 +78,7 @@ def with_seeds(outings: Outings, query: Query, events: list[Listing]) -> Outings
         for number, event in enumerate(events)
         for hours in sorted(day for entry in event.entries for day in _opening_hours(entry))
     ]
+    outings = replace(outings, is_venue_term=_venue_terms(outings.vocabulary, query, events))
     if not days:
         return outings
     listing, start, end = np.array(days).T
@@ -95,7 +114,7 @@ def with_seeds(outings: Outings, query: Query, events: list[Listing]) -> Outings
         phrases=vstack([outings.phrases, csr_array((len(days), outings.phrases.shape[1]))], "csr"),
         terms=vstack([outings.terms, terms[listing]], "csr"),
         vocabulary=vocabulary,
-        is_venue_term=of_venue.sum(axis=0) > 0,
+        is_venue_term=outings.is_venue_term,
     )
 
 

@@ -8,20 +8,23 @@ from scipy.special import expit
 from semtype.core.arrays import TEXT, Array
 from semtype.core.query import Query
 from semtype.core.segments import best_of, indicator, maxima, quantiles, sums
-from semtype.detect.grouping.seeds import act_terms, term_rows
+from semtype.detect.grouping.seeds import regulars, term_rows
 from semtype.detect.model import Model
 from semtype.detect.schedule import Listing
-from semtype.detect.sparse import cells, entries, matrix, with_values
+from semtype.detect.sparse import cells, entries, matrix, scaled, with_values
 from semtype.detect.venues import near_venues, venue_points
 from semtype.geo.sphere import EARTH_RADIUS_KM
 
 MARGIN_KM = 0.3  # a geotag further than this outside a venue is elsewhere
 _ROUGH_KM = 1.0  # unless its outing names the venue
-_REGULAR_SHARE = 0.33  # of a venue's events, that a name must be in to count as the home side's
+_HABITUAL = 0.3  # what a venue's name counts for if its user puts it on everything
+_COMMON_SHARE = 0.05  # of a region's outings
 # Log odds that a group was at a venue.
 _ELSEWHERE, _GEOTAG, _NAME, _REGULAR, _NO_NAME, _OTHER_REGION = -3.0, 6.0, 5.5, 3.0, -0.3, -8.0
 # Log odds, added to a group's own, that it was an event of the venue's topic.
-_AT_A_VENUE, _TOPIC_WORD, _OTHER_TYPE = 1.0, 2.5, -9.0
+_AT_A_VENUE, _TOPIC_WORD, _OTHER_TYPE = 0.2, 3.3, -9.0
+_BY_DAY = -3.0  # and with no word of the topic, in the hours when a venue has its sightseers
+_HOME_SIDE = 0.6  # what a term of the venue counts for, against 1 for one of its topic
 _VENUE_KM = 0.3  # a wider circle holds more than the venue, and says less
 
 
@@ -35,8 +38,8 @@ def find_venues(
     venue, there = np.append(venue, -1)[best], expit(np.append(log_odds, -np.inf)[best])
     radius_km = np.array([each.radius_km for each in query.venues])[venue]
     own, other = _topic_evidence(model, query, venue)
-    fit = _AT_A_VENUE * np.log(np.e * _VENUE_KM / np.maximum(radius_km, _VENUE_KM))
-    fit += _TOPIC_WORD * own
+    fit = _AT_A_VENUE - np.log(np.maximum(radius_km / _VENUE_KM, 1))
+    fit += _TOPIC_WORD * own + _BY_DAY * (1 - own) * verdicts.evidence["evening"].clip(max=0) ** 2
     of_topic = expit(3 + _OTHER_TYPE * np.maximum(other - own, 0))
     return venue, there * of_topic * expit(verdicts.log_odds + fit)
 
@@ -55,9 +58,14 @@ def _whereabouts(
     closeness *= 1 - 0.05 * np.minimum(km / radius_km[near], 1)  # of two circles, the nearer wins
     inside = adding @ matrix(closeness, rows, near, (len(outings), len(venues)))
     names = term_rows(outings.vocabulary, ((venue.name, *venue.aliases) for venue in venues))
+    # A club may be named after its city or region, which everybody tags.
+    is_rare = 1 / (1 + model.background.usual.word_share / _COMMON_SHARE)
     named, regular = (
-        adding @ _at_most_one((0.3 * outings.terms + outings.telling_terms) @ each.T)
-        for each in (names, _regulars(model, query, events))
+        adding @ (terms @ each.T).minimum(1)
+        for terms, each in (
+            (_HABITUAL * outings.terms + outings.telling_terms, names),
+            (scaled(outings.telling_terms, is_rare), regulars(outings.vocabulary, query, events)),
+        )
     )
     owner, venue, _ = entries((inside + named + regular).sorted_indices())
     inside, named, regular = (cells(each, owner, venue) for each in (inside, named, regular))
@@ -85,19 +93,6 @@ def _whereabouts(
     return owner, venue, _ELSEWHERE + np.where(np.isnan(km), by_words, by_geotags)
 
 
-def _at_most_one(table: csr_array) -> csr_array:
-    return with_values(table, np.minimum(table.data, 1))
-
-
-def _regulars(model: Model, query: Query, events: list[Listing]) -> csr_array:
-    """For each venue, the names that go with it on any day, such as its home club's."""
-    vocabulary, venue = model.outings.vocabulary, np.array([e.venue for e in events], np.int64)
-    repeated = indicator(venue, len(query.venues)) @ act_terms(vocabulary, events)
-    often = np.maximum(sums(venue, None, len(query.venues)) * _REGULAR_SHARE, 2)
-    regulars = with_values(repeated, repeated.data >= often[entries(repeated)[0]])
-    return regulars.maximum(term_rows(vocabulary, (each.terms for each in query.venues)))
-
-
 def _topic_evidence(model: Model, query: Query, venue: Array) -> tuple[Array, Array]:
     """How much each group's words speak for its venue's topic, and for other types of event."""
     outings, grouping, text = model.outings, model.verdicts.grouping, model.text
@@ -109,6 +104,8 @@ def _topic_evidence(model: Model, query: Query, venue: Array) -> tuple[Array, Ar
     )
     owner, term, share = entries(averaging @ outings.terms)
     is_term = cells(term_rows(outings.vocabulary, topics), topic[owner], term)
+    of_venues = term_rows(outings.vocabulary, (each.terms for each in query.venues))
+    is_term = np.maximum(is_term, _HOME_SIDE * cells(of_venues, venue[owner], term))
 
     # A topic stands for the lexicon's types that its own words have.
     said = np.array([text.lexicon.match(pa.array(each, TEXT)).types.sum(axis=0) for each in topics])

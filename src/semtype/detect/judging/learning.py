@@ -39,7 +39,8 @@ def learn(
 ) -> Learned:
     """From each outing's log odds of being at an event, that event's photographers, and the
     outing's share of it. An outing learns only from other days, so no event vouches for itself."""
-    count, region, counted = len(outings), background.in_region, background.weights
+    count, region = len(outings), background.in_region
+    counted = background.weights / np.sqrt(np.maximum(people, 1))  # or one festival would be all
     # Doubtful groups teach less than their probability, or they would raise each other.
     at_event = expit(_SHARPNESS * log_odds)
     base = region.total(at_event * counted) + _AT_EVENTS * _PRIOR_OUTINGS

@@ -8,112 +8,130 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from semtype.core.arrays import TEXT, Array, joined, list_parts, row_of_each
-from semtype.core.segments import best_of, indicator, maxima, sums
+from semtype.core.segments import best_of, distinct_counts, sums
+from semtype.detect.found import words_at
 from semtype.detect.model import Model
-from semtype.detect.outings.terms import is_short
+from semtype.detect.outings.terms import PhotoText, is_one_form, is_short
 from semtype.detect.sparse import cells, entries, matrix, scaled
 from semtype.lexicon import Matches
 from semtype.text.normal import folded_names
 from semtype.text.vocabulary import encode, lookup
 
 _LINK = r"(https?://|www\.)\S*|\S+@\S+"
+_DATE = r"\b(\d{8}|\d{4}-\d\d-\d\d|\d\d?[/.-]\d\d?[/.-]\d{2,4})\b( \d\d\b)?"
 _CREDIT = r"(?i)©|\(c\)|copyright|rights reserved|\b(photo|foto|pic)\w* ?(by|par|von|de|:)"
+_NO_NAME = r"^[^\pL]*$|:.*="  # numbers and machine tags
 _BREAK = r"\s+[-–—/|~*]+\s+|[\n|()\[\]{}!?;\"“”«»]|[:,]\s|\.{2,}"
-_SENTENCE_END = r"(\pL{3})\.(\s|$)"
-_COUNTER = r"[\s_#-]+(n°|no\.? ?|#)?(\d{1,3}|0\d+|\d{5,}|\d+/\d+)$"
+_SENTENCE_END = r"(\pL{3}|\d{4})\.(\s|$)"
+_COUNTER = r"(?i)[\s_#-]+(n°|no\.? ?|#)?(\d{1,3}|0\d+|\d{5,}|\d+/\d+)(\.jpe?g)?$"
+_HANDLE = r"^\pL+\d{1,3}$"
 _MOST_WORDS = 9
-_LEAST_SCORE = 0.12
+_LEAST_SCORE = 0.1
+_LATER_PART = 0.85  # a name usually opens its title
 
 
 @dataclass(frozen=True, eq=False)
-class Names:
-    """A label for each group, and the spellings that its photographers gave to terms."""
+class Parts:
+    """Phrases cut at their punctuation. Parts with one `key` are spellings of one name."""
 
-    labels: pa.Array
+    text: pa.Array
+    phrase: Array
+    key: Array
     keys: pa.Array
-    spellings: pa.Array
+    words: Array
+    is_written: Array  # whether it is from a title or a caption, and so has capitals and spaces
+    event: Array  # the strength of its words of events
+    is_noun: Array  # whether it is just the lexicon's word for a kind of event
+    merit: Array  # how good a name it would be if all photos had it and nobody else used it
 
     def spell(self, terms: pa.Array) -> pa.Array:
         """Terms as people wrote them, with a capital."""
-        found = lookup(terms, self.keys)
-        return _capitalised(
-            pc.coalesce(self.spellings.take(pa.array(found, mask=found < 0)), terms)
-        )
+        key, keys = encode(folded_names(self.text, ""))
+        nicest = np.append(best_of(key, self.words + self.is_written, len(keys)), -1)
+        return _capitalised(pc.coalesce(words_at(self.text, nicest[lookup(terms, keys)]), terms))
 
 
-def name_groups(model: Model, group: Array, count: int) -> Names:
-    """Name the groups from 0 to `count - 1`; null where nothing fits. Other outings have -1."""
-    outings, text, averaging = model.outings, model.text, model.outings.averaging(group, count)
-    uses = averaging @ scaled(outings.phrases, 1 - 0.9 * outings.habits(outings.phrases))
-    used = np.unique(uses.indices)
-    source, rank, parts = _parts(text.phrases.vocabulary.take(used))
-    key, keys = encode(pc.replace_substring_regex(folded_names(parts, ""), r"^(\D+)\d+$", r"\1"))
-    is_title, length = used[source] >= text.tag_count, _word_counts(parts)
-    matches = text.lexicon.match(parts)
-    is_fit = (
-        (key >= 0) & ~(matches.noise | matches.stop | is_short(parts)) & (length <= _MOST_WORDS)
-    )
-    source, rank, key, is_title, length = (
-        each[is_fit] for each in (source, rank, key, is_title, length)
-    )
-    parts, fit = parts.filter(is_fit), np.flatnonzero(is_fit)
-    merit = _merit(matches, fit, is_title, length) * 0.85 ** np.minimum(rank, 2)
-
-    # A name's support adds up over its spellings, and the best supported title spells it.
-    to_parts = matrix(1.0, used[source], np.arange(len(source)), (uses.shape[1], len(source)))
-    owner, part, share = entries((uses @ to_parts).sorted_indices())
-    cell, slot = np.unique((owner << 32) + key[part], return_inverse=True)
-    support = np.minimum(sums(slot, share, len(cell)), 1)
-    part = part[best_of(slot, share * (1 + 20 * is_title[part] * length[part]), len(cell))]
-    owner, is_title = cell >> 32, is_title[part]
-    term = lookup(keys, outings.vocabulary)[key[part]]
-    usual = scaled(outings.telling_terms, 1 / outings.telling_terms.data)
-    rate = cells(averaging @ scaled(usual, model.background.usual.word_share), owner, term)
-    rate /= np.maximum(cells(averaging @ usual, owner, term), 1e-9)
-    score = support * merit[part] * (1 - np.minimum(np.sqrt(2 * rate), 0.95))
-
-    kind = matches.event[fit][part]
-    best = best_of(np.where(score > _LEAST_SCORE, owner, -1), score, count)
-    is_kind = (kind >= 0.5) & (length[part] <= 2)
-    best_kind = best_of(np.where(is_kind, owner, -1), np.sqrt(support) * kind**2, count)
-    is_whole = np.append((kind >= 0.5) | (is_title & (length[part] > 3)), False)[best]
-    name, noun = (
-        parts.take(pa.array(np.append(part, 0)[each], mask=each < 0))
-        for each in (best, np.where(is_whole, -1, best_kind))
-    )
-    labels = pc.coalesce(joined(name, noun, between=" "), name, noun)
-    nicest = best_of(key[part], support * (1 + 20 * is_title * length[part]), len(keys))
-    return Names(
-        _capitalised(labels), keys.filter(nicest >= 0), parts.take(part[nicest[nicest >= 0]])
-    )
-
-
-def _parts(phrases: pa.Array) -> tuple[Array, Array, pa.Array]:
-    """Phrases cut at their punctuation: each part's phrase, its rank in it, and the parts."""
-    phrases = pc.replace_substring_regex(phrases, _LINK, "|")
+def parts_of(text: PhotoText, used: Array) -> Parts:
+    """The parts of the phrases `used` that could be names."""
+    phrases = pc.replace_substring_regex(text.phrases.vocabulary.take(used), f"{_LINK}|{_DATE}", "|")
     phrases = pc.replace_substring_regex(phrases, _SENTENCE_END, r"\1|")
     offsets, parts = list_parts(pc.split_pattern_regex(phrases, _BREAK))
-    parts = pc.replace_substring_regex(pc.utf8_trim(parts, " \t\r.,:'-_*#"), _COUNTER, "")
-    kept = pc.invert(pc.match_substring_regex(parts, _CREDIT + "|^[^\\pL]*$|:.*="))
-    source, kept = row_of_each(offsets), kept.to_numpy(zero_copy_only=False)
-    rank = np.cumsum(kept) - 1 - np.append(0, np.cumsum(kept))[offsets[source]]
-    return source[kept], rank[kept], parts.filter(kept).cast(TEXT)
+    parts = pc.replace_substring_regex(_trimmed(parts), _COUNTER, "")
+    parts, source = _trimmed(parts).cast(TEXT), row_of_each(offsets)
+    words, matches = pc.count_substring(parts, " ").to_numpy() + 1, text.lexicon.match(parts)
+    is_unfit = pc.match_substring_regex(parts, f"{_CREDIT}|{_NO_NAME}").to_numpy(False)
+    is_unfit |= matches.noise | matches.stop | is_short(parts) | (words > _MOST_WORDS)
+    phrase, rank = used[source], np.arange(len(source)) - offsets[source]
+    is_written, is_noun = phrase >= text.tag_count, (matches.event >= 0.5) & is_one_form(matches)
+    merit = _merit(matches, words, is_written, text.is_caption[phrase])
+    merit *= _LATER_PART ** np.minimum(rank, 2)
+    # Of tags that are alike in all else, a long one is likelier a name, and `anna87` a person.
+    merit *= np.where(is_written, 1, (pc.utf8_length(parts).to_numpy().clip(4, 14) / 9) ** 0.3)
+    merit *= np.where(pc.match_substring_regex(parts, _HANDLE).to_numpy(False), 0.5, 1)
+
+    fit, parts = np.flatnonzero(~is_unfit), parts.filter(~is_unfit)
+    key, keys = encode(pc.replace_substring_regex(folded_names(parts, ""), r"^(\D+)\d+$", r"\1"))
+    described = (each[fit] for each in (words, is_written, matches.event, is_noun, merit))
+    return Parts(parts, phrase[fit], key, keys, *described)
 
 
-def _merit(matches: Matches, rows: Array, is_title: Array, length: Array) -> Array:
-    """How good a name each part would be if all photos had it and nobody else used it."""
-    event, known = matches.event[rows], np.diff(matches.forms.indptr)[rows]
-    merit = np.where(is_title, np.where(length > 1, 1.5, 1.1), 0.7)
-    merit *= np.where(
-        event >= 0.5, np.where(length > 1, 1.8, 0.9), 1 - 0.8 * matches.everyday[rows]
-    )
-    merit *= 1 - 0.6 * matches.place[rows] * (event < 0.5)
-    plain = maxima(entries(matches.forms)[0], matches.forms.data, len(matches.event))[rows] == 1
-    return merit * np.where(plain & (known == 1) & (length == 1) & (event < 1), 0.6, 1)
+def _merit(matches: Matches, words: Array, is_written: Array, is_caption: Array) -> Array:
+    names_event, is_word = matches.event >= 0.5, is_one_form(matches) & (words == 1)
+    merit = np.where(is_written, np.where(words > 1, 1.5, 1.1), 0.7)
+    merit *= np.where(names_event, np.where(words > 1, 1.8, 1.2), 1 - 0.8 * matches.everyday)
+    merit *= 1 - 0.6 * matches.place * ~names_event
+    # A dictionary word is a poor name, and most of a caption is talk.
+    return merit * np.where(is_word, 0.25, 1) * np.where(is_caption & ~names_event, 0.3, 1)
 
 
-def _word_counts(text: pa.Array) -> Array:
-    return pc.count_substring(text, " ").to_numpy() + 1
+def name_groups(model: Model, parts: Parts, group: Array, count: int) -> pa.Array:
+    """Name the groups from 0 to `count - 1`; null where nothing fits. Other outings have -1."""
+    outings, averaging = model.outings, model.outings.averaging(group, count)
+    size = outings.phrases.shape[1], len(parts.key)
+    uses = outings.phrases @ matrix(1.0, parts.phrase, np.arange(len(parts.key)), size)
+
+    # A name's support adds up over its spellings, and the best supported title spells it.
+    owner, part, share = entries((averaging @ uses).sorted_indices())
+    own_share = cells(averaging @ scaled(uses, _novelty(model, parts, uses)), owner, part)
+    cell, slot = np.unique((owner << 32) + parts.key[part], return_inverse=True)
+    support, own_support = (sums(slot, each, len(cell)).clip(0, 1) for each in (share, own_share))
+    merit = sums(slot, share * parts.merit[part], len(cell)) / sums(slot, share, len(cell))
+    part = part[best_of(slot, share * (1 + 20 * (parts.is_written * parts.words)[part]), len(cell))]
+    owner, term = cell >> 32, lookup(parts.keys, outings.vocabulary)[parts.key[part]]
+    usual = _usual_shares(model, averaging, owner, term)
+    is_common = np.minimum(np.sqrt(3 * usual), 0.95)
+    score = own_support * np.maximum(merit, parts.merit[part]) * (1 - is_common)
+    best = best_of(np.where(score > _LEAST_SCORE, owner, -1), score, count)
+
+    # A bare name gets the word for its kind of event, as in "Velvet Owls concert".
+    event = parts.event[part]
+    is_whole = (event >= 0.5) | (parts.is_written & (parts.words > 3))[part]
+    familiarity = np.sqrt(support) * event**2 * (usual + 1e-3) ** 0.1
+    noun = best_of(np.where(parts.is_noun[part], owner, -1), familiarity, count)
+    noun[np.append(is_whole, False)[best]] = -1
+    name, kind = (words_at(parts.text, np.append(part, -1)[each]) for each in (best, noun))
+    return _capitalised(pc.coalesce(joined(name, pc.utf8_lower(kind), between=" "), name, kind))
+
+
+def _novelty(model: Model, parts: Parts, uses: csr_array) -> Array:
+    """For each outing's use of a part, less the more often that person uses it at other times."""
+    rows, part, _ = entries(uses)
+    pairs = (model.outings.person[rows] << 32) + parts.key[part]
+    distinct, pair = np.unique(pairs, return_inverse=True)
+    return distinct_counts(pair, model.outings.spell[rows], len(distinct))[pair] ** -0.8
+
+
+def _usual_shares(model: Model, averaging: csr_array, group: Array, term: Array) -> Array:
+    """For pairs of a group and a term, the share of its region's outings that usually have it."""
+    terms = model.outings.telling_terms
+    present = scaled(terms, 1 / terms.data)
+    shares = scaled(present, model.background.usual.word_share)
+    totals, counts = (cells(averaging @ each, group, term) for each in (shares, present))
+    return totals / np.maximum(counts, 1e-9)
+
+
+def _trimmed(text: pa.Array) -> pa.Array:
+    return pc.utf8_trim(text, " \t\r\u00a0.,:'-_*#")
 
 
 def _capitalised(text: pa.Array) -> pa.Array:

@@ -2,44 +2,54 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from semtype.core.arrays import Array
 from semtype.core.segments import best_of, distinct_counts, maxima, quantiles, sums
 from semtype.detect.found import clauses, words_at
-from semtype.detect.judging.naming import Names
+from semtype.detect.judging.naming import Parts
 from semtype.detect.model import Model
 from semtype.detect.outings.terms import is_one_form
 from semtype.detect.sparse import entries
 from semtype.geo.sphere import EARTH_RADIUS_KM, degrees
 
-_LEAST_PEOPLE, _LEAST_WEEKS = 3, 3
+_LEAST_PEOPLE = 3
+_LEAST_MONTHS = 3  # of the calendar, in which a yearly festival's name is not used
+_MANY_PEOPLE = 5  # for a spot's name that holds no word such as `square` or `hall`
 _SPOT_KM = 0.35  # within which most uses of a spot's name lie
+_FEW_TAGS = 0.05  # as a share of the distinct phrases
 _REGION_SHARE = 0.15  # of a region's people, who use its name
 
 
-def place_groups(model: Model, group: Array, count: int, names: Names) -> dict[str, pa.Array]:
+def place_groups(model: Model, parts: Parts, group: Array, count: int) -> dict[str, pa.Array]:
     """The columns `place`, `lat` and `lon` for the groups from 0 to `count - 1`."""
     outings, words, matches = model.outings, model.background.words, model.text.term_matches
     centres = _medians(outings.place, group, count)
     region_of = model.regions.label
     rows, terms, _ = entries(outings.terms)
 
-    # A place's name is used there by several people in several weeks, and is no common noun.
+    # A place's name is used there by several people in several months, and is no common noun.
     is_open = ((matches.everyday < 0.25) & (matches.event < 0.25)) | (matches.place >= 0.5)
-    is_open &= ~((matches.place > 0) & is_one_form(matches))
+    is_open &= ~is_one_form(matches) & _is_tag(model)
+    is_open &= ~pc.match_substring_regex(outings.vocabulary, r"\d\d").to_numpy(False) | (matches.place > 0)
     word = np.where(is_open[terms] & outings.located[rows], words.key, -1)
     people = distinct_counts(word, outings.person[rows], words.key_count)
+    month = outings.night.astype("M8[D]").astype("M8[M]").astype(np.int64) % 12
+    months = distinct_counts(word, month[rows], words.key_count)
+    least_months = min(_LEAST_MONTHS, (len(np.unique(month[outings.located])) + 1) // 2)
     weeks = distinct_counts(word, outings.night[rows] // 7, words.key_count)
-    kept = np.append((people >= _LEAST_PEOPLE) & (weeks >= _LEAST_WEEKS), False)[word]
+    is_steady = (months >= least_months) & (weeks >= _LEAST_MONTHS)
+    kept = np.append((people >= _LEAST_PEOPLE) & is_steady, False)[word]
     numbers, word = np.unique(word[kept], return_inverse=True)
     rows, terms, people = rows[kept], terms[kept], people[numbers]
     middles = _medians(outings.place[rows], word, len(numbers))
     reach_km = quantiles(word, _km(outings.place[rows], middles[word]), len(numbers), 0.7)[0]
 
     owner, is_spot = group[rows], reach_km[word] <= _SPOT_KM
+    is_known = (matches.place[terms] > 0) | (people[word] >= _MANY_PEOPLE)
     is_near = _km(np.vstack([centres, np.zeros(3)])[owner], middles[word]) <= _SPOT_KM
     support = np.log(people[word]) + matches.place[terms]
-    spot = np.append(terms, -1)[best_of(np.where(is_spot & is_near, owner, -1), support, count)]
+    spot = np.append(terms, -1)[best_of(np.where(is_spot & is_near & is_known, owner, -1), support, count)]
 
     regions = model.regions.count
     everyone = distinct_counts(np.where(outings.located, region_of, -1), outings.person, regions)
@@ -49,13 +59,20 @@ def place_groups(model: Model, group: Array, count: int, names: Names) -> dict[s
     region = maxima(known, region_of, count, regions - 1).astype(np.int64)
     city = np.where(sums(known, None, count) > 0, np.append(terms, -1)[best][region], -1)
 
-    spelled = (names.spell(words_at(outings.vocabulary, each)) for each in (spot, city))
+    spelled = (parts.spell(words_at(outings.vocabulary, each)) for each in (spot, city))
     lat, lon = degrees(centres)
     return {
         "place": clauses(*spelled, separator=", "),
         "lat": pa.array(lat.round(6), mask=np.isnan(lat)),
         "lon": pa.array(lon.round(6), mask=np.isnan(lon)),
     }
+
+
+def _is_tag(model: Model) -> Array:
+    """Which terms somebody gave as a tag. Where hardly anybody tags, all terms pass."""
+    text, size = model.text, len(model.outings.vocabulary)
+    is_tag = np.bincount(text.terms.ids[: text.terms.offsets[text.tag_count]], minlength=size) > 0
+    return is_tag | (text.tag_count < _FEW_TAGS * len(text.phrases.vocabulary))
 
 
 def _medians(points: Array, labels: Array, count: int) -> Array:

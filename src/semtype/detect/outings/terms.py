@@ -36,6 +36,7 @@ class PhotoText:
 
     phrases: Tokens  # a row a photo
     tag_count: int
+    is_caption: Array  # which phrases begin a description, and are nobody's title
     terms: Tokens  # a row a phrase
     phrase_matches: Matches
     term_matches: Matches
@@ -75,7 +76,9 @@ def read_text(photos: Photos, lexicon: Lexicon, names: Sequence[str] = ()) -> Ph
     lexicon = lexicon.adapted_to(vocabulary)
     terms = _terms(tags.vocabulary, sentences, names, lexicon)
     matches = lexicon.match(vocabulary), lexicon.match(terms.vocabulary)
-    return PhotoText(phrases, tag_count, terms, *matches, lexicon)
+    is_caption = np.arange(len(vocabulary)) >= tag_count
+    is_caption[sentence[:title_count]] = False
+    return PhotoText(phrases, tag_count, is_caption, terms, *matches, lexicon)
 
 
 def _terms(tags: pa.Array, sentences: pa.Array, names: Sequence[str], lexicon: Lexicon) -> Tokens:

@@ -51,7 +51,7 @@ def split_findings(photos: Photos, findings: Findings) -> tuple[FoundEvents, Bor
         return table.take(some.rows), renumbered, events.take(used)
 
     inner, *described = alone(is_own & ~is_shared)
-    return assemble(Photos(inner), *described, {}), Border(*alone(is_own & is_shared))
+    return _packed(assemble(Photos(inner), *described, {})), Border(*alone(is_own & is_shared))
 
 
 def join_borders(borders: list[Border]) -> FoundEvents:
@@ -71,7 +71,14 @@ def join_borders(borders: list[Border]) -> FoundEvents:
     score = np.concatenate([border.placed.score for border in borders])
     reason = pa.concat_arrays([border.placed.reason for border in borders])
     placed = Placed(keeper, described_by[event[keeper]], score[keeper], reason.take(keeper))
-    return assemble(photos, placed, events, {})
+    return _packed(assemble(photos, placed, events, {}))
+
+
+def _packed(part: FoundEvents) -> FoundEvents:
+    """The part in a third of the memory, until `concatenate` unpacks it."""
+    rows = part.assignments.drop_columns("event_id")
+    reasons = unchunked(rows["reason"]).dictionary_encode()
+    return replace(part, assignments=rows.set_column(rows.num_columns - 1, "reason", reasons))
 
 
 def concatenate(parts: list[FoundEvents]) -> FoundEvents:
@@ -82,7 +89,8 @@ def concatenate(parts: list[FoundEvents]) -> FoundEvents:
     firsts = offsets_of([len(part) for part in parts])
     part_of, offsets = row_of_each(firsts), offsets_of(table["photos"].to_numpy()[order])
     first_photos = offsets_of([len(part.photos) for part in parts])
-    photo_rows = np.empty(offsets[-1], np.int64)
+    photo_rows, packed = np.empty(offsets[-1], np.int64), parts[0].assignments.schema
+    plain = packed.set(len(packed) - 1, pa.field("reason", TEXT))
 
     def block(span: tuple[int, int]) -> pa.Table:
         """Each part is in order of time, so a span of the whole is a slice of each."""
@@ -94,13 +102,13 @@ def concatenate(parts: list[FoundEvents]) -> FoundEvents:
         ):
             part = parts[number]
             bounds = part.offsets[first : first + count + 1]
-            slices.append(part.assignments.slice(bounds[0], bounds[-1] - bounds[0]))
+            slices.append(part.assignments.slice(bounds[0], bounds[-1] - bounds[0]).cast(plain))
             rows.append(part.photo_rows[bounds[0] : bounds[-1]] + first_photos[number])
             sizes.append(np.diff(bounds))
         wanted = events.searchsorted(order[span[0] : span[1]])
         ordered, positions = take_rows(offsets_of(np.concatenate(sizes)), wanted)
         photo_rows[offsets[span[0]] : offsets[span[1]]] = np.concatenate(rows)[positions]
-        taken = pa.concat_tables(slices).drop_columns("event_id").take(positions)
+        taken = pa.concat_tables(slices).take(positions)
         return taken.add_column(0, "event_id", event_ids(*span).take(row_of_each(ordered)))
 
     blocks = list(ordered_map(block, ranges_by_cost(offsets, _ROWS_A_BLOCK)))
@@ -113,7 +121,7 @@ def concatenate(parts: list[FoundEvents]) -> FoundEvents:
         photos=Photos(pa.concat_tables(part.photos.table for part in parts)),
         offsets=offsets,
         photo_rows=photo_rows,
-        assignments=pa.concat_tables(blocks or [parts[0].assignments]),
+        assignments=pa.concat_tables(blocks or [plain.insert(0, pa.field("event_id", TEXT)).empty_table()]),
         lexicon_types=pa.concat_tables(part.lexicon_types for part in parts).take(order),
         counts=dict(counts),
     )

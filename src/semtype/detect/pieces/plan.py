@@ -16,6 +16,7 @@ _TIME = 3
 _SHARES = np.linspace(0.1, 0.9, 33)
 _OVERLAP_COST = 4.0
 _TIME_COST = 0.5  # a place's other months tell what is usual there, and other places do not
+_SMALL_SHARE, _HARMLESS_OVERLAP = 0.4, 0.002
 _LEAST_GAIN = 0.85  # a cut must leave at most this share on either side
 
 
@@ -36,12 +37,17 @@ def coordinates(photos: Photos) -> Array:
 
 
 def plan_cuts(sample: Array, most: float) -> tuple[Cut | int, int]:
-    """The tree and its pieces' number. A piece has at most `most` of the sample if it can."""
+    """The tree, and the number of its pieces. Each has at most `most` of the sample if it can.
+
+    Pieces that lie far apart lose nothing by a cut, and are made smaller still to save memory.
+    """
     count = 0
 
     def cut(points: Array) -> Cut | int:
         nonlocal count
-        cost, axis, at = min(_cuts(points)) if points.shape[1] > most else (np.inf, 0, 0.0)
+        size = points.shape[1]
+        cuts = _cuts(points, must_cut=size > most) if size > most * _SMALL_SHARE else ()
+        cost, axis, at = min(cuts, default=(np.inf, 0, 0.0))
         if cost == np.inf:
             count += 1
             return count - 1
@@ -51,7 +57,7 @@ def plan_cuts(sample: Array, most: float) -> tuple[Cut | int, int]:
     return cut(sample), count
 
 
-def _cuts(points: Array) -> Iterator[tuple[float, int, float]]:
+def _cuts(points: Array, must_cut: bool) -> Iterator[tuple[float, int, float]]:
     """Each axis's best cut, with its cost: uneven sides, and photos that are on both."""
     total = points.shape[1]
     for axis, overlap in enumerate(_OVERLAPS):
@@ -66,6 +72,8 @@ def _cuts(points: Array) -> Iterator[tuple[float, int, float]]:
         larger = np.maximum(below, above)
         cost = larger + _OVERLAP_COST * (below + above - 1) + _TIME_COST * (axis == _TIME)
         cost[larger > _LEAST_GAIN] = np.inf
+        if not must_cut:
+            cost[(below + above > 1 + _HARMLESS_OVERLAP) | (axis == _TIME)] = np.inf
         yield float(cost.min()), axis, float(at[cost.argmin()])
 
 

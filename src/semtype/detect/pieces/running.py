@@ -30,6 +30,7 @@ Finder: TypeAlias = Callable[[Photos], Findings]
 _Result: TypeAlias = tuple[FoundEvents, Border, float | None]
 
 PIECE_PHOTOS = 200_000
+_GEOTAGS_SAMPLED = 200_000
 _CONNECT_SECONDS = 10
 
 
@@ -38,7 +39,9 @@ def search_in_pieces(
 ) -> FoundEvents:
     """Apply `find` to the whole collection if it is small, and otherwise to each of its pieces."""
     stream = PhotoStream(source, columns=COLUMNS, required=["photo_id"], options=options)
-    with _connected(scheduler) as client, tempfile.TemporaryDirectory(prefix="semtype-") as folder:
+    # Windows cannot delete a file that is still mapped.
+    scratch = tempfile.TemporaryDirectory(prefix="semtype-", ignore_cleanup_errors=True)
+    with scratch as folder, _connected(scheduler) as client:
         spill = Spill(stream, Path(folder), PIECE_PHOTOS)
         check_dates(spill.photos, bool({"taken", "uploaded"} & spill.columns))
         search.check_users(spill.photos, "user" in spill.columns)
@@ -49,6 +52,7 @@ def search_in_pieces(
             likeliest = findings.likeliest
         else:
             found, likeliest = _search_pieces(spill, Path(folder), find, client)
+            found = replace(found, geotag_sample=spill.geotags(_GEOTAGS_SAMPLED))
     return replace(
         found,
         readings=stream.readings,

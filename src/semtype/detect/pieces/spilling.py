@@ -16,6 +16,7 @@ from semtype.core.threads import ordered_map
 from semtype.detect.collection import COLUMNS, NO_ID, REPEATS, distinct_photos, has_text
 from semtype.detect.pieces.plan import Cut, coordinates, plan_cuts, route
 from semtype.formats.photos import PhotoStream
+from semtype.geo.sphere import EARTH_RADIUS_KM, degrees
 from semtype.text.vocabulary import hashes
 
 AT_HOME, SHARED = "at_home", "shared"  # a piece's further columns; other pieces have shared photos
@@ -90,6 +91,13 @@ class Spill:
     def whole(self) -> Photos:
         """All the photos, in memory."""
         return distinct_photos(self._take_back(self._batches))[0]
+
+    def geotags(self, most: int) -> Photos:
+        """The `lat` and `lon` of a sample of the photos."""
+        points = np.concatenate([batch.sample[:3] for batch in self._batches], axis=1).T
+        points = points[~np.isnan(points[:, 0])].astype(float)
+        lat, lon = degrees(points[:: len(points) // most + 1] / EARTH_RADIUS_KM)
+        return Photos(pa.table({"lat": lat, "lon": lon}))
 
     def cut(self) -> int:
         """Sort the photos into pieces, and count those."""
