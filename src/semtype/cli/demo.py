@@ -102,7 +102,7 @@ def _detecting(result: "Demo") -> _Step:
 
 def _training(result: "Demo") -> _Step:
     evaluation, inputs = result.evaluation, "--photos {0}photos.tsv --corpus corpus.h5"
-    _, header, rows = evaluation.tables()[0]
+    table = evaluation.tables()[0]
     return _Step(
         f"Learn {len(evaluation.types)} types of your own from {evaluation.train_events:,} events "
         f"and a corpus of {len(result.corpus):,} photos, "
@@ -113,6 +113,6 @@ def _training(result: "Demo") -> _Step:
             f"train {{0}}train.tsv {inputs} -o model.h5",
             f"predict model.h5 {{0}}test.tsv {inputs} -o types.csv",
         ],
-        header,
-        rows,
+        table.header,
+        table.rows,
     )
