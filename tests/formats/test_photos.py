@@ -349,7 +349,7 @@ def test_a_stream_keeps_the_order_of_rows(file, small_batches, threads):
     ("content", "message"),
     [
         ('<!DOCTYPE p [<!ENTITY a "b">]><photos/>', "declares entities"),
-        ("<photos>" + "<a>" * 100, "nested over 64 deep"),
+        ("<photos>" + "<a>" * 3000, "Excessive depth"),
         ('<photos><photo id="1">', "truncated"),
         ("<html></html>", "no <photo> element"),
         ("[" * 100_000, "nested over 64 deep"),

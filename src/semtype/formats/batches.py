@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,7 @@ from semtype.core.arrays import Array
 
 BATCH_ROWS = 1 << 16
 BATCH_BYTES = 1 << 22
+VIDEOS = "videos left out"
 
 
 class Reject(NamedTuple):
@@ -19,8 +20,8 @@ class Reject(NamedTuple):
 
     line: int
     problem: str
-    column: str = ""
     value: str = ""
+    column: str = ""
 
 
 def excerpt(row: bytes | str) -> str:
@@ -31,15 +32,16 @@ def excerpt(row: bytes | str) -> str:
 
 @dataclass
 class Batch:
-    """Some rows under the file's own column names: text, or the types that the file stores."""
+    """Some rows: text or the types that the file stores, until the reader has converted them."""
 
     columns: dict[str, pa.Array]
     lines: Array
     rejects: list[Reject] = field(default_factory=list)  # rows that are not in `columns`
     counts: Counter[str] = field(default_factory=Counter)
-    left_out: int = 0  # other rows that are not in `columns`; `counts` says why
     keys: list[str] = field(default_factory=list)  # of JSON and XML, where each row has its own
     line_count: int = 0  # if given, later batches number their lines from this one's end
+    tag_separator: str | None = None  # if the converted tags are still one text a photo
+    places: Counter[str] = field(default_factory=Counter)  # signs of swapped coordinates
 
     def keep(self, mask: Array) -> None:
         """Drop the rows where `mask` is false."""
@@ -63,9 +65,8 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
     unit: str = "line"  # what `Batch.lines` counts
     name: str = ""  # what messages call it
-    typed_by_hand: bool = False  # a cell such as NA stands for no value
     open_ended: bool = False  # later batches may bring columns that the header lacks
     in_memory: bool = False  # a data frame
     first_row: list[str] = field(default_factory=list)  # where numbers stand in for a header
     separator: str | None = None  # between tags, where the format fixes it
-    projection: str = ""  # the CRS that the input declares, if that is not in degrees
+    crs: Any = None  # as the input declares it

@@ -1,6 +1,6 @@
 """The rows of an events file, and the table of events that they add up to."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,8 +17,7 @@ from semtype.formats.event_types import unified_types
 from semtype.formats.grouping import codes_of, links_by_event
 from semtype.formats.inputs import Source
 from semtype.formats.options import ReadOptions, scopes_of
-from semtype.formats.photos import gathered
-from semtype.formats.reader import KEPT, Request, read_rows
+from semtype.formats.reader import KEPT, Request, gathered, read_tables
 from semtype.formats.values.cells import mask_of, plain_text, without
 from semtype.formats.values.columns import plain, told_for
 
@@ -62,18 +61,12 @@ def read_event_rows(
     names = tuple(dict.fromkeys([*_IDENTITY, *photo_columns]))
     # Of several files, only the reviewed one has a column `type` beside its `types`.
     shared += ("types",) * (options.column_names.get("types") == "type")
-    request = Request(
-        role, names, "event_id", required, shared, lenient, keep_others=True, sed_runs=True
-    )
-    readings, batches = list[Reading](), defaultdict[int, list[pa.Table]](list)
-    for batch in read_rows(source, request, options, readings, lambda rows: rows):
-        table = batch.table.append_column("line", pa.array(batch.lines, pa.int64()))
-        batches[len(readings) - 1].append(table)
-    tables = []
-    for number, reading in enumerate(readings):
+    request = Request(role, names, "event_id", required, lenient, shared=shared, keep_others=True)
+    tables, readings = read_tables(source, request, options)
+    for number, (table, reading) in enumerate(zip(tables, readings, strict=True)):
         told = told_for(options.column_names, [role, *scopes_of(Path(reading.source))])
-        table = reviews.with_reviewed_types(_gathered(batches[number]), reading, told.get("types"))
-        tables.append(table.append_column("input", pa.array(np.full(len(table), number))))
+        table = reviews.with_reviewed_types(table, reading, told.get("types"))
+        tables[number] = table.append_column("input", pa.array(np.full(len(table), number)))
     rows = _without_photo_counts(_with_event_ids(tables, readings), readings, options)
     event, ids = codes_of(rows["event_id"])
     columns = {"event_id": ids, "types": _types_of(rows, event, len(ids), readings, options)}
@@ -92,20 +85,9 @@ def read_event_rows(
     return EventRows(converted, event, pa.table(columns), readings)
 
 
-def _gathered(tables: list[pa.Table]) -> pa.Table:
-    """Where inputs store a kept column in different types, it becomes text."""
-    kinds: dict[str, set[pa.DataType]] = {}
-    for field in (field for table in tables for field in table.schema):
-        kinds.setdefault(field.name, set()).add(field.type)
-    return gathered(
-        pa.table({n: plain_text(t[n]) if len(kinds[n]) > 1 else t[n] for n in t.column_names})
-        for t in tables
-    )
-
-
 def _with_event_ids(tables: list[pa.Table], readings: list[Reading]) -> pa.Table:
     """A photo with no event id is in no event. Any other row with none is an event of its own."""
-    rows = _gathered(tables)
+    rows = gathered(tables)
     unnamed = [n for n, table in enumerate(tables) if "event_id" not in table.column_names]
     if all(n in unnamed or reviews.are_predictions(r) for n, r in enumerate(readings)) and unnamed:
         readings[unnamed[-1]].notes.append("no event id: each row is an event, numbered from 1")

@@ -16,8 +16,8 @@ from semtype.formats.event_types import type_counts
 from semtype.formats.grouping import distinct_photos, links_by_event, maybe_among, positions_in
 from semtype.formats.inputs import Source
 from semtype.formats.options import ReadOptions, with_keywords
-from semtype.formats.photos import PhotoStream, gathered, photo_names
-from semtype.formats.reader import SKIPPED, condensed
+from semtype.formats.photos import PhotoStream, photo_names
+from semtype.formats.reader import SKIPPED, condensed, gathered
 
 MISSING_PHOTOS = "photos that the photos file lacks"
 TYPES_NOTE = "types found: "

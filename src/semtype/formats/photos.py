@@ -1,7 +1,7 @@
 """Photos from any input: whole, or as a stream of batches in bounded memory."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 
@@ -9,12 +9,10 @@ from semtype.core.arrays import Array
 from semtype.core.errors import InputError
 from semtype.core.tables import PHOTO_COLUMNS, Photos, Reading
 from semtype.core.threads import ordered_map
-from semtype.formats.batches import BATCH_ROWS
+from semtype.formats.batches import BATCH_ROWS, Batch
 from semtype.formats.inputs import Source
 from semtype.formats.options import ReadOptions, with_keywords
-from semtype.formats.reader import Request, Rows, condensed, read_rows
-
-Result = TypeVar("Result")
+from semtype.formats.reader import Request, Result, condensed, gathered, read_batches
 
 
 def photo_names(columns: Collection[str]) -> tuple[str, ...]:
@@ -22,8 +20,7 @@ def photo_names(columns: Collection[str]) -> tuple[str, ...]:
     if unknown := set(columns) - set(PHOTO_COLUMNS):
         raise InputError(f"Photos have no {min(unknown)!r}, only {', '.join(PHOTO_COLUMNS)}.")
     place = ("lat", "lon") if {"lat", "lon"} & set(columns) else ()
-    names = [name for name in PHOTO_COLUMNS if name in columns or name in place]
-    return tuple(names)
+    return tuple(name for name in PHOTO_COLUMNS if name in columns or name in place)
 
 
 class PhotoStream:
@@ -47,15 +44,7 @@ class PhotoStream:
         split_tags: bool = True,
     ) -> None:
         names = photo_names([*(PHOTO_COLUMNS if columns is None else columns), *required])
-        self._request = Request(
-            "photos",
-            names,
-            "photo_id",
-            tuple(required),
-            lenient=lenient,
-            split_tags=split_tags,
-            select=select,
-        )
+        self._request = Request("photos", names, "photo_id", required, lenient, select, split_tags)
         self._source, self._options = source, options or ReadOptions()
         self.readings: tuple[Reading, ...] = ()
 
@@ -70,17 +59,17 @@ class PhotoStream:
             return
         readings: list[Reading] = []
 
-        def work(rows: Rows) -> Result:
-            return function(Photos(rows.table, (), rows.tag_separator))
+        def work(batch: Batch) -> Result:
+            table, batch.columns = pa.table(batch.columns), {}
+            return function(Photos(table, (), batch.tag_separator))
 
-        yield from read_rows(self._source, self._request, self._options, readings, work)
+        yield from read_batches(self._source, self._request, self._options, readings, work)
         self.readings = condensed(readings)
 
     def _slices(self, photos: Photos) -> Iterator[Photos]:
         have = photos.table.column_names
-        for name in self._request.required:
-            if name not in have:
-                raise InputError(f"The photos have no column {name}, only {', '.join(have)}.")
+        for name in (name for name in self._request.required if name not in have):
+            raise InputError(f"The photos have no column {name}, only {', '.join(have)}.")
         table = photos.table.select([name for name in self._request.names if name in have])
         if self._request.select:
             name, wanted = self._request.select
@@ -90,22 +79,14 @@ class PhotoStream:
 
 
 def photos_of_replies(replies: Iterable[dict[str, Any]]) -> Photos:
-    """The photos in decoded replies of Flickr's API, to searches and getInfo alike, in order.
-
-    Nobody can mend a reply, so a photo that cannot be read is counted and left out.
-    """
+    """The photos in decoded replies of Flickr's API. Unreadable ones are counted and left out."""
     from semtype.formats.files.json import open_documents
 
-    sheet = open_documents(replies)
+    sheet = open_documents([list(replies)])
     sheet.name = "Flickr's replies"
     photos = read_photos(sheet, skip_bad_rows=True)
     columns = {name: photos.column(name) for name in PHOTO_COLUMNS if name != "event_id"}
     return Photos(pa.table(columns), photos.readings)
-
-
-def gathered(tables: Iterable[pa.Table]) -> pa.Table:
-    """Batches as one table. A column that some of them lack is null there."""
-    return pa.concat_tables(list(tables), promote_options="default")
 
 
 def read_photos(

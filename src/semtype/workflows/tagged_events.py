@@ -19,7 +19,8 @@ from semtype.formats.events import summarise
 from semtype.formats.grouping import codes_of, distinct_photos, links_by_event
 from semtype.formats.inputs import Source
 from semtype.formats.options import ReadOptions, with_keywords
-from semtype.formats.photos import PhotoStream, gathered
+from semtype.formats.photos import PhotoStream
+from semtype.formats.reader import gathered
 from semtype.formats.values.cells import as_prose, mask_of
 from semtype.formats.values.columns import plain
 from semtype.text.vocabulary import hashes

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from semtype.formats.values.columns import Export, ungrouped
+from semtype.formats.values.columns import Export, columns_called
 
 EXPORTS = (
     Export(
@@ -11,7 +11,7 @@ EXPORTS = (
         names={
             "photo_id": "SourceFile",
             "user": "Artist Creator By-line OwnerName",
-            "taken": "DateTimeOriginal CreationDate CreateDate DateCreated",
+            "taken": "DateTimeOriginal SubSecDateTimeOriginal CreationDate CreateDate DateCreated",
             "lat": "GPSLatitude",
             "lon": "GPSLongitude",
             "title": "Title ObjectName Headline XPTitle",
@@ -50,7 +50,8 @@ EXPORTS = (
         "iNaturalist",
         signs="observed_on",
         names={
-            "user": "user_id user_login user.id",
+            "photo_id": "id observation_uuid",
+            "user": "user_id user_login user.id observer_id",
             "taken": "observed_on_string time_observed_at observed_on",
             "title": "common_name species_guess scientific_name",
         },
@@ -70,10 +71,12 @@ EXPORTS = (
         },
         false_friends="type class eventType",
     ),
+    # Its `geo` looks like GeoJSON, but has the latitude first.
+    Export("Twitter", "geo.coordinates coordinates.coordinates", {}, "geo.coordinates"),
 )
 
 
 def export_of(header: Sequence[str]) -> Export:
     """The export that a header shows, or one with no names."""
-    names = {*header, *map(ungrouped, header)}
-    return next((e for e in EXPORTS if names.issuperset(e.signs.split())), Export("", "", {}))
+    shown = (e for e in EXPORTS if all(columns_called(header, sign) for sign in e.signs.split()))
+    return next(shown, Export("", "", {}))

@@ -4,20 +4,18 @@ from collections import Counter
 from typing import Any
 
 from semtype.core.errors import InputError
-from semtype.formats.files.records import Record
+from semtype.formats.batches import VIDEOS
 
-FORMAT = "Flickr JSON"
-_LISTS = ("photos", "photoset")
+Record = dict[str, Any]
 
 
-def is_list(path: str) -> bool:
-    """Whether ijson's path leads to the photos of a reply."""
-    return path.removesuffix(".photo.item") in _LISTS
+class Photo(Record):
+    """An object that is known to come from a reply."""
 
 
 def is_photo(value: Record) -> bool:
     """Whether an object was taken from a reply."""
-    return "secret" in value and "server" in value and "owner" in value
+    return type(value) is Photo or ("secret" in value and {"server", "owner"} <= value.keys())
 
 
 def photos_in(reply: Record) -> list[Any] | None:
@@ -27,8 +25,12 @@ def photos_in(reply: Record) -> list[Any] | None:
     holder = reply.get("photos") or reply.get("photoset")
     if type(holder) is not dict or "photo" not in holder:
         holder = reply if reply.get("stat") == "ok" else None
-    photos = holder and holder.get("photo", [])
-    return photos if photos is None or isinstance(photos, list) else [photos]
+    if holder is None:
+        return None
+    photos = holder.get("photo", [])
+    return [
+        Photo(p) if type(p) is dict else p for p in (photos if type(photos) is list else [photos])
+    ]
 
 
 def failure(code: object, message: object) -> InputError:
@@ -39,7 +41,7 @@ def failure(code: object, message: object) -> InputError:
 def photo_row(photo: Record, counts: Counter[str]) -> Record | None:
     """A photo object under semtype's column names; None for a video."""
     if photo.get("media") == "video":
-        counts["videos left out"] += 1
+        counts[VIDEOS] += 1
         return None
     flat = dict(photo)
     for part in ("owner", "dates", "location"):

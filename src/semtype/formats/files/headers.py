@@ -5,13 +5,10 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-import pyarrow as pa
-
-from semtype.core.arrays import TEXT
 from semtype.core.errors import InputError
 from semtype.formats import limits
 from semtype.formats.files.streams import ByteStream
-from semtype.formats.values.cells import is_utf8, unescaped
+from semtype.formats.values.cells import is_utf8
 from semtype.formats.values.columns import distinct_names, known_count
 
 DELIMITERS = {"\t": "TSV", ",": "CSV", ";": "CSV with semicolons", "|": "CSV with bars"}
@@ -19,6 +16,7 @@ SEARCH_ROWS = 50
 
 _UNIT = re.compile(r"(?i)|-+|[–—°]|°[NE]|(decimal )?deg(rees)?|\([^)]{1,20}\)|\[[^\]]{1,20}\]")
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum):?")
+_DECIMAL = re.compile(rb"(?<![\w.])\d+\.\d\d+(?![\w.])")
 _MEASURE = re.compile(r"-?\d+[.,]\d+|\d{5,}|\d{4}-\d\d-\d\d.*")  # unlike 2019, never a name
 
 
@@ -31,7 +29,8 @@ class Layout:
     width: int  # the cells in most rows, which may differ from the header's by empty ones
     quoted: bool = True
     first_line: int = 1
-    header_line: bytes = b""  # files that were joined repeat it
+    names: list[str] = field(default_factory=list)  # the header as written; joined files repeat it
+    counts_lines: bool = True  # or rows, as in a workbook
     unnamed: int = 0  # columns at the end, which a row may leave off
     padded: bool = False  # rows end in empty cells that the header lacks
     first_row: list[str] = field(default_factory=list)  # of a table with no header
@@ -53,7 +52,8 @@ def read_layout(stream: ByteStream, told: Collection[str]) -> Layout:
         number, mark = choice
         cells, below = rows[mark][number], [n for n in filled if n > number][:3]
         known = known_count(cells, told)
-        known *= known > 1 or not any(map(_MEASURE.fullmatch, cells))
+        if known <= max(any(map(_MEASURE.fullmatch, cells)), len(_DECIMAL.findall(lines[number]))):
+            known = 0  # words that are in a row of data by chance
         fits = len(cells) > 1 and any(len(rows[mark][n]) == len(cells) for n in below)
         sure = fits and known > 1 and 2 * cells.count("") < len(cells)
         return (2, -number, known) if sure else (min(known, 1), known, -number, fits, len(cells))
@@ -74,10 +74,14 @@ def read_layout(stream: ByteStream, told: Collection[str]) -> Layout:
     below = [cell.strip() for cell in rows[mark].get(number + 1, [])]
     has_units = len(below) > 1 and all(map(_UNIT.fullmatch, below))
     stream.read(sum(map(len, lines[: number + 1 + has_units])))
-    header = distinct_names(unescaped(pa.array(cells, TEXT)).to_pylist())
-    layout = Layout(header, mark, len(cells), True, number + 2 + has_units, line)
-    layout.notes += [f"lines above the header, passed over: {number}"] * bool(number)
-    layout.notes += ["a row of units under the header, passed over"] * has_units
+    header = distinct_names(cell.removeprefix("'") for cell in cells)
+    layout = Layout(
+        header, mark, len(cells), True, number + 2 + has_units, [*map(str.strip, cells)]
+    )
+    if number:
+        layout.notes.append(f"lines above the header, passed over: {number}")
+    if has_units:
+        layout.notes.append("a row of units under the header, passed over")
     layout.unnamed = next((n for n, cell in enumerate(reversed(cells)) if cell.strip()), 0)
     body = [row for n, row in rows[mark].items() if n > number] or [cells]
     width = sorted(map(len, body))[(len(body) - 1) // 2]

@@ -9,13 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
-from semtype.core.arrays import Array, frozen, offsets_of
+from semtype.core.arrays import Array, offsets_of
 from semtype.core.intrinsics import element
 from semtype.core.jit import device, kernel
 from semtype.formats import limits
 from semtype.formats.files.headers import Layout
-from semtype.formats.files.streams import last_line_end
-from semtype.formats.values.lists import find_byte, scratch
+from semtype.formats.values.lists import find_byte
 
 # Typed, since Numba compiles a step anew for each literal that it is called with.
 _LF, _CR, _SPACE, _QUOTE = np.array([10, 13, 32, 34], np.int64)
@@ -27,9 +26,7 @@ _AFTER_QUOTES = re.compile(rb'[^\s",;|]"[^"]')  # whichever way this quote is re
 
 @device
 def _ends_cell(data: Array, at: int, delimiter: int) -> bool:
-    if at < 0 or at >= len(data):
-        return True
-    return element(data, at) == delimiter or element(data, at) == _LF or element(data, at) == _CR
+    return not 0 <= at < len(data) or element(data, at) in (delimiter, _LF, _CR)
 
 
 @kernel
@@ -51,8 +48,8 @@ def _find_openings(data: Array, at: int, delimiter: int, found: Array) -> int:
             flags = _CLOSED * (close < size and _ends_cell(data, after, delimiter))
             flags += _HOLDS_DELIMITER * (find_byte(data, at, close, delimiter, delimiter) < close)
             flags += _HOLDS_LINE_END * (find_byte(data, at, close, _LF, _CR) < close)
-            found[count, 0], found[count, 1], found[count, 2] = start, at, close
-            found[count, 3] = flags
+            found[0, count], found[1, count] = start, at
+            found[2, count], found[3, count] = close, flags
             count += 1
             at = close if flags & _CLOSED else at
         at = find_byte(data, at + 1, size, _QUOTE, _QUOTE)
@@ -62,14 +59,19 @@ def _find_openings(data: Array, at: int, delimiter: int, found: Array) -> int:
 def _openings(block: bytes, start: int, stop: int, layout: Layout) -> Array:
     if not layout.quoted or block.find(b'"', start, stop) < 0:
         return np.empty((4, 0), np.int32)
-    found = scratch(4 * ((stop - start) // 2 + 1), np.int32).reshape(-1, 4)
+    found = np.empty((4, (stop - start) // 2 + 1), np.int32)
     data = np.frombuffer(block, np.uint8, stop)
-    return found[: _find_openings(data, start, ord(layout.delimiter), found)].T
+    return found[:, : _find_openings(data, start, ord(layout.delimiter), found)]
+
+
+def _last_line_end(block: bytes, stop: int = -1) -> int:
+    """The position after the last line end before `stop`, or 0. It never parts CR from LF."""
+    return block.rfind(b"\n", 0, stop) + 1 or block.rfind(b"\r", 0, stop - (stop < 0)) + 1
 
 
 def last_row_end(block: bytes, layout: Layout) -> int:
     """Where a block can be cut: after the last line end that no quoted cell may hold."""
-    end, last = last_line_end(block), block.rfind(b'"')
+    end, last = _last_line_end(block), block.rfind(b'"')
     if last < 0 or not layout.quoted:
         return end
     known = _AFTER_QUOTES.search(block, max(last - 4096, 0), end)
@@ -78,7 +80,7 @@ def last_row_end(block: bytes, layout: Layout) -> int:
         open_ended = (closes == len(block)) & (len(block) - opens < 2 * limits.CELL_BYTES)
         held = (flags & _CLOSED > 0) | open_ended
         while len(crossing := opens[held & (opens < end) & (closes >= end)]):
-            end = last_line_end(block, crossing[0])
+            end = _last_line_end(block, crossing[0])
         if end > start:
             break
     return end
@@ -95,9 +97,8 @@ class Block:
         self.opens, self.closes = opens[closed], closes[closed]
         self.has_long_rows = bool((flags[closed] & _HOLDS_LINE_END).any())
         strays = [opens[~closed]]
-        doubtful = np.flatnonzero(
-            closed & (flags >= (_HOLDS_DELIMITER if is_tsv else _HOLDS_LINE_END))
-        )
+        least_doubt = _HOLDS_DELIMITER if is_tsv else _HOLDS_LINE_END
+        doubtful = np.flatnonzero(closed & (flags >= least_doubt))
         for number in doubtful[self._swallow_rows(opens[doubtful], closes[doubtful])]:
             closed[number], span = False, self.raw[opens[number] : closes[number] + 1]
             strays.append(np.flatnonzero(span == _QUOTE) + opens[number])
@@ -113,12 +114,16 @@ class Block:
             self.data[hidden] = _HIDE[self.raw[hidden]]
             self.data[opens[padded]], self.data[starts[padded]] = _SPACE, _QUOTE
 
+    def row(self, number: int) -> bytes:
+        """A row as the file has it."""
+        return self.raw[self.row_offsets[number] : self.row_offsets[number + 1]].tobytes()
+
     @cached_property
     def line_offsets(self) -> Array:
         """Where each line starts, and the last one ends."""
         ends = np.flatnonzero((self.raw[:-1] == _LF) | (self.raw[:-1] == _CR))
         ends = ends[(self.raw[ends] == _LF) | (self.raw[ends + 1] != _LF)]
-        return frozen(np.concatenate([[0], ends + 1, [len(self.raw)]]))
+        return np.concatenate([[0], ends + 1, [len(self.raw)]])
 
     @cached_property
     def row_offsets(self) -> Array:
@@ -143,14 +148,12 @@ class Block:
 
         Either the row has the wrong width with the quotes, or its lines look alike without them.
         """
-        width, lines = self.layout.width, self.line_offsets if len(opens) else opens
-        if not len(opens) or width == 1:
+        if not len(opens) or (width := self.layout.width) == 1:
             return np.zeros(len(opens), bool)
+        lines, mark = self.line_offsets, self.layout.delimiter.encode()
         whole = np.diff(np.searchsorted(self._delimiters, lines)) == width - 1
         first, last = (np.searchsorted(lines, at, "right") - 1 for at in (opens, closes))
         possible = whole[first] & whole[last]
-        if not possible.any():
-            return possible
         rows = np.searchsorted(self.row_offsets, opens, "right") - 1
         swallows = possible & (self.cell_counts()[rows] != width)
         others = offsets_of(~whole & (np.diff(lines) > 2))  # blank lines may lie between
@@ -160,9 +163,7 @@ class Block:
             some = np.flatnonzero(whole[first[number] : last[number]])[:20] + first[number]
             texts = [self.raw[lines[n] : lines[n + 1]].tobytes() for n in (*some, last[number])]
             shapes = [re.sub(rb"[^\W\d]+", b"a", re.sub(rb"\d+", b"9", text)) for text in texts]
-            cells = (
-                shape.rstrip(b"\r\n").split(self.layout.delimiter.encode()) for shape in shapes
-            )
+            cells = (shape.rstrip(b"\r\n").split(mark) for shape in shapes)
             numeric = (c for c in zip(*cells, strict=True) if b"9" in c[0] and b'"' not in c[0])
             swallows[number] = len(set(next(numeric, ()))) == 1
         return swallows

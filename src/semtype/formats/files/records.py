@@ -1,9 +1,10 @@
 """Rows that come as Python dicts, from XML and JSON, gathered into columns."""
 
 import json
+import reprlib
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -15,56 +16,109 @@ from semtype.core.arrays import TEXT
 from semtype.core.errors import InputError
 from semtype.formats import limits
 from semtype.formats.batches import Batch, Part, Reject, Sheet, Wanted, excerpt
-from semtype.formats.files.streams import UNDECODABLE
+from semtype.formats.files import flickr
+from semtype.formats.files.flickr import Record
+from semtype.formats.files.streams import UNDECODABLE, ByteStream
 from semtype.formats.values.cells import repaired
 
-Record = dict[str, Any]
+Records = list[tuple[int, Any]]  # each row's line, and its object or a `Reject`
 
 
-@dataclass
-class Records:
-    """Some rows of one input, and those that could not be read."""
+def open_records(blocks: Iterator[Records], form: str, stream: ByteStream | None = None) -> Sheet:
+    """A sheet whose header is the keys of the first rows. The first may name a narrower format."""
+    first = next(filter(None, blocks), [])
+    for value in (value for _, value in first[:1] if isinstance(value, dict)):
+        narrow = "GeoJSON" if _is_feature(value) else f"Flickr {form.split()[-1]}"
+        form = narrow if _is_feature(value) or flickr.is_photo(value) else form
+    head = _flattened(first, stream)
 
-    format: str = "JSON"
-    undecodable: str = ""  # what to say of a row with bad bytes, once the input has shown some
-    rows: list[Record] = field(default_factory=list)
-    lines: list[int] = field(default_factory=list)
-    rejects: list[Reject] = field(default_factory=list)
-    counts: Counter[str] = field(default_factory=Counter)
-    left_out: int = 0
+    def parts(wanted: Wanted) -> Iterator[Part]:
+        for rows, batch in chain([head], (_flattened(records, stream) for records in blocks)):
+            yield partial(_with_columns, batch, rows, wanted)
 
-    def add(self, line: int, row: Record | None) -> None:
-        """Add a row, or count one that was left out for a reason in `counts`."""
-        if row is None:
-            self.left_out += 1
-        elif self.undecodable and ascii(UNDECODABLE)[1:-1] in ascii(row):
-            self.rejects.append(Reject(line, self.undecodable, "", excerpt(str(row))))
-        else:
-            self.rows.append(row)
-            self.lines.append(line)
+    return Sheet(form, head[1].keys, parts, open_ended=True)
 
-    def keys(self) -> list[str]:
-        """The rows' keys, in order of first use."""
-        keys = dict.fromkeys(chain.from_iterable(self.rows))
-        if len(keys) > limits.KEYS:
-            raise InputError(f"its rows have over {limits.KEYS:,} keys, the limit.")
-        return [key for key in keys if key.isprintable()]  # Arrow takes no broken names
 
-    def batch(self, wanted: Wanted) -> Batch:
-        """The wanted keys as columns."""
-        keys, lines = self.keys(), np.array(self.lines, np.int64)
-        columns = {key: self._column([row.get(key) for row in self.rows]) for key in wanted(keys)}
-        return Batch(columns, lines, self.rejects, self.counts, self.left_out, keys)
-
-    def _column(self, values: list[Any]) -> pa.Array:
-        kinds = set(map(type, values)) - {type(None)}
+def _flattened(records: Records, stream: ByteStream | None) -> tuple[list[Record], Batch]:
+    """The readable rows, and a batch that lacks only their columns."""
+    rows, lines, batch = [], [], Batch({}, np.empty(0))
+    for line, value in records:
         try:
-            if len(kinds) <= 1 or kinds == {int, float}:
-                return pa.array(values, TEXT if kinds <= {str} else None)
-        except (ValueError, TypeError, OverflowError, pa.ArrowException):
-            pass  # mixed items, a huge number or half a surrogate pair
-        raw = [v if v is None else _as_text(v).encode(errors="surrogatepass") for v in values]
-        return repaired(pa.array(raw, pa.large_binary()).view(TEXT), self.counts)
+            if type(value) is Reject:
+                batch.rejects.append(value)
+            elif stream and stream.has_bad_bytes and ascii(UNDECODABLE)[1:-1] in ascii(value):
+                raise InputError(stream.undecodable)
+            elif (row := _row(value, batch.counts)) is not None:
+                rows.append(row)
+                lines.append(line)
+        except InputError as error:
+            batch.rejects.append(Reject(line, str(error), excerpt(reprlib.repr(value))))
+    if len(keys := dict.fromkeys(chain.from_iterable(rows))) > limits.KEYS:
+        raise InputError(f"its rows have over {limits.KEYS:,} keys, the limit.")
+    batch.keys = [key for key in keys if key.isprintable()]  # Arrow takes no broken names
+    batch.lines = np.array(lines, int)
+    return rows, batch
+
+
+def _is_feature(value: Record) -> bool:
+    return "geometry" in value and value.get("type") == "Feature"
+
+
+def _row(value: Any, counts: Counter[str]) -> Record | None:
+    if not isinstance(value, dict):
+        raise InputError("is not a JSON object")
+    if flickr.is_photo(value):
+        return flickr.photo_row(value, counts)
+    if not _is_feature(value):
+        return _flat(value, {})
+    properties, geometry = value.get("properties") or {}, value["geometry"]
+    if type(properties) is not dict:
+        raise InputError("has properties that are not an object")
+    row = _flat(properties, {"id": value["id"]} if "id" in value else {})
+    match geometry:
+        case None:
+            return {"lat": None, "lon": None} | row
+        case {"type": "Point", "coordinates": [*point]} | {
+            "coordinates": [[*point]],
+            "type": "MultiPoint",
+        }:
+            row["lon"], row["lat"], *_ = *point, None, None
+            return row
+    raise InputError("has a geometry that is not a Point")
+
+
+def _flat(value: Record, row: Record, prefix: str = "", depth: int = 1) -> Record:
+    """`{"a": {"b": 1}}` as `{"a.b": 1}`, and `{"a": [{"b": 1}, {"b": 2}]}` as `{"a.b": [1, 2]}`."""
+    if depth > limits.NESTING:
+        raise InputError(limits.TOO_DEEP)
+    for key, cell in value.items():
+        if type(cell) is dict:
+            _flat(cell, row, f"{prefix}{key}.", depth + 1)
+        elif type(cell) is list and cell and type(cell[0]) is dict:
+            lists: Record = {}
+            for item in (item for item in cell if type(item) is dict):
+                for name, leaf in _flat(item, {}, f"{prefix}{key}.", depth + 1).items():
+                    lists.setdefault(name, []).extend(leaf if type(leaf) is list else [leaf])
+            row |= lists
+        else:
+            row[prefix + key] = cell
+    return row
+
+
+def _with_columns(batch: Batch, rows: list[Record], wanted: Wanted) -> Batch:
+    for key in wanted(batch.keys):
+        batch.columns[key] = _column([row.get(key) for row in rows], batch.counts)
+    return batch
+
+
+def _column(values: list[Any], counts: Counter[str]) -> pa.Array:
+    kinds = set(map(type, values)) - {type(None)}
+    # Arrow fails on mixed items, a huge number or half a surrogate pair.
+    with suppress(ValueError, TypeError, OverflowError, pa.ArrowException):
+        if len(kinds) <= 1 or kinds == {int, float}:
+            return pa.array(values, TEXT if kinds <= {str} else None)
+    raw = [v if v is None else _as_text(v).encode(errors="surrogatepass") for v in values]
+    return repaired(pa.array(raw, pa.large_binary()), counts)
 
 
 def _as_text(value: Any) -> str:
@@ -72,15 +126,3 @@ def _as_text(value: Any) -> str:
     if isinstance(value, list):
         return json.dumps([str(item) for item in value if item is not None], ensure_ascii=False)
     return str(value)
-
-
-def open_records(batches: Iterator[Records], unit: str) -> Sheet:
-    """A sheet whose header is the keys of the first rows."""
-    held = [Records()]
-    while not held[-1].rows and len(held) < 8 and (records := next(batches, None)):
-        held.append(records)
-
-    def parts(wanted: Wanted) -> Iterator[Part]:
-        return (partial(records.batch, wanted) for records in chain(held[1:], batches))
-
-    return Sheet(held[-1].format, held[-1].keys(), parts, unit=unit, open_ended=True)

@@ -11,12 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.core.arrays import Array, offsets_of, text_array
+from semtype.core.arrays import TEXT, Array
 from semtype.core.errors import InputError
 from semtype.formats.batches import Batch, Reject, Sheet, excerpt
 from semtype.formats.files.headers import SEARCH_ROWS
 from semtype.formats.files.streams import ByteStream
-from semtype.formats.values.cells import is_utf8, mask_of
+from semtype.formats.values.cells import is_utf8, matches
 from semtype.formats.values.columns import known_count
 from semtype.formats.values.lists import split_lists
 
@@ -36,23 +36,15 @@ def open_sed_run(stream: ByteStream, name: str, told: Collection[str]) -> Sheet 
     is_table = is_table or any(known_count(re.split(r"[\t,;|]", line), told) for line in head)
     if is_table or not (are_ids or found_nothing):
         return None
-    text, numbers = _filled_lines(stream)
-    ids = split_lists(pc.replace_substring_regex(text, _BETWEEN_IDS, ","), ",")
-    form, batch = _pairs(text, ids, numbers) or (
-        "SED 2011-12, an event a line",
-        Batch({"event_id": pa.array(np.arange(len(ids)) + 1), "photo_ids": ids}, numbers),
-    )
-    return Sheet(form, list(batch.columns), lambda wanted: iter([lambda: batch]))
-
-
-def _filled_lines(stream: ByteStream) -> tuple[pa.Array, Array]:
-    content = stream.rest().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    data = np.frombuffer(content, np.uint8)
-    if not is_utf8(data):
+    if not is_utf8(content := stream.rest()):
         raise InputError(f"it {stream.undecodable}.")
-    lines = pc.split_pattern(text_array(offsets_of([len(data)]), data), "\n").flatten()
-    filled = mask_of(pc.match_substring_regex(lines, r"^\s*[^#\s]"))
-    return lines.filter(filled), np.flatnonzero(filled) + 1
+    lines = pa.array(content.splitlines(), TEXT)
+    numbers = np.flatnonzero(matches(lines, r"^\s*[^#\s]")) + 1
+    text = lines.take(numbers - 1)
+    ids = split_lists(pc.replace_substring_regex(text, _BETWEEN_IDS, ","), ",")
+    events = Batch({"event_id": pa.array(np.arange(len(ids)) + 1), "photo_ids": ids}, numbers)
+    form, batch = _pairs(text, ids, numbers) or ("SED 2011-12, an event a line", events)
+    return Sheet(form, list(batch.columns), lambda wanted: iter([lambda: batch]))
 
 
 def _pairs(text: pa.Array, ids: pa.Array, numbers: Array) -> tuple[str, Batch] | None:
@@ -66,7 +58,7 @@ def _pairs(text: pa.Array, ids: pa.Array, numbers: Array) -> tuple[str, Batch] |
     if paired.sum() <= len(paired) / 2 or listed:
         return None
     broken = zip(numbers[~paired], text.filter(~paired).to_pylist(), strict=True)
-    rejects = [Reject(int(n), "is not a pair of ids", "", excerpt(row)) for n, row in broken]
+    rejects = [Reject(n, "is not a pair of ids", excerpt(row)) for n, row in broken]
     if variety[0] >= variety[1]:
         form, columns = "SED 2013, photo first", {"event_id": right, "photo_id": left}
     else:

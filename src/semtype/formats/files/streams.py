@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 
@@ -21,29 +21,24 @@ codecs.register_error(MARKING, lambda error: (UNDECODABLE, error.end))
 
 _HEAD_BYTES = 1 << 18
 _DECLARED = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf))([\w.-]+)""")
-_CODEC_OF_MAGIC = {
-    b"\x1f\x8b": "gzip",
-    b"\xfd7zXZ\x00": "xz",
-    b"\x28\xb5\x2f\xfd": "zstd",
-    b"\x04\x22\x4d\x18": "lz4",
-    **{b"BZh%d%s" % (level, mark): "bz2" for level in range(1, 10) for mark in (b"1AY", b"\x17rE")},
+_CODECS = {
+    "gzip": rb"\x1f\x8b",
+    "xz": rb"\xfd7zXZ\x00",
+    "zstd": rb"\x28\xb5\x2f\xfd",
+    "lz4": rb"\x04\x22\x4d\x18",
+    "bz2": rb"BZh[1-9](1AY|\x17rE)",
 }
-
-
-def last_line_end(block: bytes, stop: int = -1) -> int:
-    """The position after the last line end before `stop`, or 0. It never parts CR from LF."""
-    return block.rfind(b"\n", 0, stop) + 1 or block.rfind(b"\r", 0, stop - (stop < 0)) + 1
 
 
 class ByteStream:
     """Bytes that can be looked at before they are read. `read(size)` is short only at the end."""
 
-    closed = False
+    closed = has_bad_bytes = False
     undecodable = "is not UTF-8 text. If the whole file is not, give --encoding, such as cp1252"
-    seek_by: Callable[[int], object] | None = None
 
     def __init__(self, read: Callable[[int], bytes]) -> None:
-        self.position, self._read, self._held = 0, read, b""
+        self._read, self._held = read, b""
+        self.file: BinaryIO | None = None  # if the bytes are those of a file that can seek
 
     def head(self, size: int = _HEAD_BYTES) -> bytes:
         """The next bytes, which stay to be read."""
@@ -53,9 +48,7 @@ class ByteStream:
 
     def read(self, size: int) -> bytes:
         """The next bytes."""
-        data = self.head(size)
-        self._held = self._held[size:]
-        self.position += len(data)
+        data, self._held = self.head(size), self._held[size:]
         return data
 
     def rest(self) -> bytes:
@@ -69,14 +62,20 @@ class ByteStream:
             end = len(block) if len(block) < size else cut(block)
             if not end and size > limits.ROW_BYTES:
                 raise InputError(f"the row that begins {excerpt(block[:60])!r} {limits.LONG_ROW}.")
-            self.position -= len(block) - end
-            if self.seek_by and not self._held:  # or the next block would be copied behind these
-                self.seek_by(end - len(block))
+            if self.file and not self._held:  # or the next block would be copied behind the rest
+                self.file.seek(end - len(block), 1)
             else:
                 self._held = block[end:] + self._held
             if end:
                 yield block, end, len(block) < size
             size = BATCH_BYTES if end else 2 * size
+
+    def texts(self, mark: bytes) -> Iterator[str]:
+        """Decoded blocks, each ending with `mark`. Bad bytes become `UNDECODABLE`."""
+        for block, end, _ in self.blocks(lambda block: block.rfind(mark) + 1):
+            text = block[:end].decode(errors=MARKING)
+            self.has_bad_bytes |= UNDECODABLE in text
+            yield text
 
     def close(self) -> None:
         """Arrow calls this. The file is its opener's to close."""
@@ -86,58 +85,49 @@ def unpacked(
     file: BinaryIO, regular: bool, advance: Callable[[float], None], stack: ExitStack
 ) -> tuple[ByteStream, str]:
     """A file's content, and the compression that its first bytes show, if any."""
+    packed_bytes = unpacked_bytes = 0
 
     def read_file(size: int) -> bytes:
         data = file.read(size)
-        advance(len(data))
+        reach(file.tell() if regular else packed_bytes + len(data))
         return data
 
-    def seek_by(count: int) -> None:
-        file.seek(count, 1)
-        advance(count)
+    def reach(position: int) -> None:
+        nonlocal packed_bytes
+        advance(position - packed_bytes)
+        packed_bytes = position
 
-    raw = ByteStream(read_file)
-    codec = next((c for magic, c in _CODEC_OF_MAGIC.items() if raw.head(8).startswith(magic)), "")
+    def read_unpacked(size: int) -> bytes:
+        nonlocal unpacked_bytes
+        try:
+            unpacked_bytes += len(data := inner.read(size))
+        except (OSError, EOFError, RuntimeError, ValueError, lzma.LZMAError) as error:
+            raise InputError(f"it is a truncated or damaged {codec} file: {error}") from error
+        if codec == "bz2" and regular:
+            reach(inner.tell_compressed() // 8)  # which counts bits
+        limits.refuse_bomb(packed_bytes, unpacked_bytes)
+        return data
+
+    raw: Any = ByteStream(read_file)
+    codec = next((name for name, magic in _CODECS.items() if re.match(magic, raw.head(8))), "")
     if not codec:
-        raw.seek_by = seek_by if regular else None
+        raw.file = file if regular else None
         return raw, ""
-    if codec == "xz":
-        inner = lzma.LZMAFile(raw)  # type: ignore[arg-type]  # noqa: SIM115
-    elif codec == "bz2" and regular:
+    if codec == "bz2" and regular:
         import indexed_bzip2  # unpacks on all threads, but must be able to seek
 
         inner = stack.enter_context(indexed_bzip2.open(file.name, thread_count()))
     else:
-        inner = pa.CompressedInputStream(pa.PythonFile(raw, mode="r"), codec)
-
-    def read_unpacked(size: int) -> bytes:
-        try:
-            data = inner.read(size)
-        except (OSError, EOFError, RuntimeError, ValueError, lzma.LZMAError) as error:
-            raise InputError(f"it is a truncated or damaged {codec} file: {error}") from error
-        if hasattr(inner, "tell_compressed"):  # in bits
-            advance(inner.tell_compressed() // 8 - raw.position)
-            raw.position = inner.tell_compressed() // 8
-        if limits.is_bomb(raw.position, stream.position + len(data)):
-            raise InputError(f"it {limits.BOMB}. If you trust it, unpack it first.")
-        return data
-
-    stream = ByteStream(read_unpacked)
-    return stream, codec
+        inner = lzma.LZMAFile(raw) if codec == "xz" else pa.CompressedInputStream(raw, codec)  # noqa: SIM115
+    return ByteStream(read_unpacked), codec
 
 
 def as_utf8(stream: ByteStream, encoding: str | None) -> ByteStream:
     """Text in the named encoding, or the one that it declares, as UTF-8. Bad bytes stay bad."""
-    if stream.head(3) == codecs.BOM_UTF8:
-        stream.read(3)
-        return stream
     if encoding is None and stream.head(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
         encoding = "utf-16"
     elif encoding is None and (declared := _DECLARED.match(stream.head(200))):
         encoding = declared[1].decode()
-    if encoding is None:
-        return stream
-    texts = codecs.iterdecode(iter(partial(stream.read, BATCH_BYTES), b""), encoding, MARKING)
 
     def read(size: int) -> bytes:
         try:
@@ -145,7 +135,10 @@ def as_utf8(stream: ByteStream, encoding: str | None) -> ByteStream:
         except (UnicodeError, LookupError, TypeError) as error:
             raise InputError(f"it cannot be read as {encoding}. Give --encoding.") from error
 
-    recoded = ByteStream(read)
-    recoded.undecodable = f"is not {encoding} text"
-    recoded.read(3 * (recoded.head(3) == codecs.BOM_UTF8))
-    return recoded
+    if encoding and stream.head(3) != codecs.BOM_UTF8:
+        texts = codecs.iterdecode(iter(partial(stream.read, BATCH_BYTES), b""), encoding, MARKING)
+        stream = ByteStream(read)
+        stream.undecodable = f"is not {encoding} text"
+    if stream.head(3) == codecs.BOM_UTF8:
+        stream.read(3)
+    return stream

@@ -6,18 +6,18 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection
-from functools import partial
 from typing import Any, BinaryIO
 
 from semtype.core.errors import InputError, require_extra
 from semtype.formats import limits
-from semtype.formats.batches import BATCH_BYTES, Sheet
+from semtype.formats.batches import Sheet
 from semtype.formats.files.delimited import open_delimited
 from semtype.formats.files.headers import SEARCH_ROWS
 from semtype.formats.files.streams import ByteStream
 from semtype.formats.values.columns import known_count
 
-_CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)(\d{1,12})""")
+_COLUMN = re.compile(r"""r(?<=\sr)\s*=\s*["']([A-Za-z]{1,9})\d""")
+_ROW = re.compile(r"""r(?<=\sr)\s*=\s*["'][A-Za-z]*(\d{1,12})""")
 
 
 def open_workbook(file: BinaryIO, wanted: str | None, told: Collection[str]) -> Sheet:
@@ -53,8 +53,7 @@ def _check_archive(file: BinaryIO) -> None:
     archive = zipfile.ZipFile(file)
     if "xl/workbook.xml" not in archive.namelist():
         raise InputError("it is a ZIP archive but no xlsx workbook. Unpack it first.")
-    if limits.is_bomb(file.seek(0, 2), sum(part.file_size for part in archive.infolist())):
-        raise InputError(f"it {limits.BOMB}.")
+    limits.refuse_bomb(file.seek(0, 2), sum(part.file_size for part in archive.infolist()))
     if (cells := sum(_grid_cells(archive, p) for p in archive.infolist())) > limits.WORKBOOK_CELLS:
         raise InputError(
             f"it spans {cells:,} cells, and the limit is {limits.WORKBOOK_CELLS:,}. "
@@ -63,16 +62,14 @@ def _check_archive(file: BinaryIO) -> None:
 
 
 def _grid_cells(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> int:
-    letters, height, tail = {b"A"}, 0, b""
-    with archive.open(part) as content:
-        for block in iter(partial(content.read, BATCH_BYTES), b""):
-            if references := _CELL.findall(tail + block):
-                columns, rows = zip(*references, strict=True)
-                letters.update(columns)
-                height = max(height, *map(int, set(rows)))
-            tail = block[-64:]
-    last = max(letters, key=lambda column: (len(column), column.upper())).upper()[:9]
-    return height * sum((letter - 64) * 26**place for place, letter in enumerate(last[::-1]))
+    letters, rows = {"A"}, {"0"}
+    for text in ByteStream(archive.open(part).read).texts(b">"):
+        letters.update(_COLUMN.findall(text))
+        rows.update(_ROW.findall(text))
+    widths = (
+        sum(ord(c) % 32 * 26**place for place, c in enumerate(name[::-1])) for name in letters
+    )
+    return max(map(int, rows)) * max(widths)
 
 
 def _sheets(file: BinaryIO, wanted: str | None) -> dict[str, list[list[Any]]]:

@@ -1,105 +1,62 @@
 """Photos in XML, streamed: MediaEval SED's collections and Flickr's replies."""
 
+import re
 from collections.abc import Iterator
-from typing import NoReturn
-from xml.parsers import expat
+from typing import Any
+
+from lxml import etree
 
 from semtype.core.errors import InputError
 from semtype.formats import limits
 from semtype.formats.batches import Sheet
 from semtype.formats.files import flickr
 from semtype.formats.files.records import Record, Records, open_records
-from semtype.formats.files.streams import MARKING, UNDECODABLE, ByteStream
+from semtype.formats.files.streams import ByteStream
 
 
 def open_xml(stream: ByteStream) -> Sheet:
     """A row a `<photo>`: its attributes, its children's attributes and text, and its tags."""
-    return open_records(_PhotoParser().batches(stream), "line")
+    if re.search(rb"<!DOCTYPE[^>]*\[", stream.head()):
+        raise InputError("XML that declares entities is refused, as they can expand without limit.")
+    is_reply = re.search(rb"<rsp\b|<photos\s[^>]*perpage", stream.head(1000))
+    return open_records(_photos(stream, flickr.Photo if is_reply else dict), "SED XML", stream)
 
 
-class _PhotoParser:
-    """Expat's handlers, which keep no more than the photos of one block."""
+def _photos(stream: ByteStream, kind: type) -> Iterator[Records]:
+    safely = {"resolve_entities": False, "remove_comments": True, "remove_pis": True}
+    parser = etree.XMLPullParser(tag="{*}photo", encoding="utf-8", huge_tree=True, **safely)
+    has_photos, pending_bytes = False, 0
+    try:
+        for text in stream.texts(b">"):
+            parser.feed(text.encode())
+            photos = [element for _, element in parser.read_events()]
+            has_photos |= bool(photos)
+            if (pending_bytes := 0 if photos else pending_bytes + len(text)) > limits.ROW_BYTES:
+                raise InputError(f"an element {limits.LONG_ROW}.")
+            yield [(photo.sourceline, _record(photo, kind)) for photo in photos]
+            for photo in photos[:-1]:  # the parser may still be adding to the last one's tail
+                if (parent := photo.getparent()) is not None:
+                    photo.clear()
+                    parent.remove(photo)
+        root = parser.close()
+    except etree.XMLSyntaxError as error:
+        raise InputError(f"it is truncated or is not well-formed XML: {error.msg}.") from error
+    for failure in root.iter("err"):
+        raise flickr.failure(failure.get("code"), failure.get("msg"))
+    if not has_photos and not list(root.iter("{*}photos")):
+        raise InputError("it is XML with no <photo> element.")
 
-    def __init__(self) -> None:
-        self.found = Records("SED XML")
-        self.has_photos = False
-        self.photo: Record | None = None
-        self.depth = self.photo_depth = self.photo_line = self.photo_byte = 0
-        self.text: list[str] = []
-        self.raw_tag: str | None = None
-        self.expat = expat.ParserCreate("utf-8")
-        self.expat.buffer_text = True
-        self.expat.StartDoctypeDeclHandler = self._doctype
-        self.expat.CharacterDataHandler = self.text.append
-        self.expat.StartElementHandler, self.expat.EndElementHandler = self._start, self._end
 
-    def batches(self, stream: ByteStream) -> Iterator[Records]:
-        try:
-            for block, end, _ in stream.blocks(lambda block: block.rfind(b">") + 1):
-                if UNDECODABLE in (text := block[:end].decode(errors=MARKING)):
-                    self.found.undecodable = stream.undecodable
-                self.expat.Parse(text)
-                if self.expat.CurrentByteIndex - self.photo_byte > limits.ROW_BYTES:
-                    self._refuse(f"an element {limits.LONG_ROW}")
-                yield self.found
-                self.found = Records(self.found.format, self.found.undecodable)
-            self.expat.Parse("", True)
-        except expat.ExpatError as error:
-            raise InputError(f"it is truncated or is not well-formed XML: {error}.") from error
-        if not self.has_photos:
-            raise InputError("it is XML with no <photo> element.")
-        yield self.found
-
-    def _refuse(self, problem: str) -> NoReturn:
-        raise InputError(f"line {self.expat.CurrentLineNumber:,}: {problem}.")
-
-    def _doctype(self, name: str, system: str | None, public: str | None, declares: int) -> None:
-        if declares:
-            self._refuse("XML that declares entities is refused, as they can expand without limit")
-
-    def _start(self, name: str, attributes: Record) -> None:
-        self.depth += 1
-        if self.depth > limits.NESTING:
-            self._refuse(f"an element {limits.TOO_DEEP}")
-        photo = self.photo
-        if photo is None:
-            self.text.clear()
-            self._start_outside(name, attributes)
-        elif name == "tag":
-            self.text.clear()
-            self.raw_tag = attributes.get("raw")
-        elif self.depth == self.photo_depth + 1:
-            self.text.clear()
-            for key, value in attributes.items():
-                photo.setdefault(key, value)
-
-    def _start_outside(self, name: str, attributes: Record) -> None:
-        if name == "photo":
-            self.photo, self.photo_depth = attributes, self.depth
-            self.photo_line = self.expat.CurrentLineNumber
-            self.photo_byte = self.expat.CurrentByteIndex
-        elif name == "err":
-            raise flickr.failure(attributes.get("code"), attributes.get("msg"))
-        elif name == "rsp" or "perpage" in attributes:
-            self.found.format = "Flickr XML"
-        self.has_photos |= name in ("photo", "photos")
-
-    def _end(self, name: str) -> None:
-        self.depth -= 1
-        photo = self.photo
-        if photo is None:
-            return
-        if self.depth < self.photo_depth:
-            is_flickr = self.found.format == "Flickr XML"
-            row = flickr.photo_row(photo, self.found.counts) if is_flickr else photo
-            self.found.add(self.photo_line, row)
-            self.photo = None
-        elif name == "tag":
-            if type(photo.get("tags")) is not list:
-                photo["tags"] = []
-            photo["tags"].append(self.raw_tag or "".join(self.text))
-            self.text.clear()
-        elif self.depth == self.photo_depth:
-            text = "".join(self.text).strip()
-            if name not in photo and (text or name in ("title", "description", "tags")):
-                photo[name] = text or None
+def _record(photo: Any, kind: type) -> Record:
+    row = kind(photo.items())
+    for child in photo.iterchildren("*"):
+        for key, value in child.items():
+            row.setdefault(key, value)
+        name = child.tag.rpartition("}")[2]
+        if name in ("tag", "tags") and (name == "tag" or len(child)):
+            row["tags"] = [tag.get("raw") or tag.text or "" for tag in photo.iter("{*}tag")]
+        elif name not in row:
+            text = ("".join(child.itertext()) if len(child) else child.text or "").strip()
+            if text or name in ("title", "description", "tags"):
+                row[name] = text or None
+    return row

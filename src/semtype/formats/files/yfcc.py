@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from semtype.core.arrays import TEXT, Array, frozen, text_buffers
 from semtype.core.intrinsics import element, put
 from semtype.core.jit import kernel
-from semtype.formats.batches import Batch, Part, Sheet, Wanted
+from semtype.formats.batches import VIDEOS, Batch, Part, Sheet, Wanted
 from semtype.formats.files import delimited
 from semtype.formats.files.headers import Layout
 from semtype.formats.files.streams import ByteStream
-from semtype.formats.values.cells import cells_of, mask_of, parses, repaired, without
+from semtype.formats.values.cells import cells_of, mask_of, repaired, without
 from semtype.formats.values.lists import UNIT_SEPARATOR, scratch
 
 _SHORT = (
@@ -24,6 +24,7 @@ _SHORT = (
 )  # fmt: skip
 _HEADERS = {23: _SHORT, 25: ("line_number", "photo_id", "hash", *_SHORT[1:])}
 _ENCODED = ("nickname", "device", "title", "description", "tags")
+_UNPLACED = pa.array(["-1", "-1.0", "-1.000000"], TEXT)
 _DIGITS = frozen([int(chr(c), 16) if c in b"0123456789abcdefABCDEF" else 256 for c in range(256)])
 
 
@@ -40,9 +41,8 @@ def open_yfcc(stream: ByteStream) -> Sheet | None:
     def parts(wanted: Wanted) -> Iterator[Part]:
         names = wanted(header)
         names = [*names, "is_video", *["machine_tags"] * ("tags" in names)]
-        return (
-            partial(_decoded, part) for part in delimited.parts(stream, layout, lambda _: names)
-        )
+        for part in delimited.parts(stream, layout, lambda _: names):
+            yield partial(_decoded, part)
 
     return Sheet(f"YFCC100M with {len(columns)} columns", header, parts, separator=UNIT_SEPARATOR)
 
@@ -50,7 +50,7 @@ def open_yfcc(stream: ByteStream) -> Sheet | None:
 def _decoded(part: Part) -> Batch:
     batch = part()
     videos = mask_of(pc.equal(batch.columns.pop("is_video"), "1"))
-    batch.left_out = batch.counts["videos left out"] = int(videos.sum())
+    batch.counts[VIDEOS] = int(videos.sum())
     batch.keep(~videos)
     columns = batch.columns
     if "tags" in columns and (machine := columns.pop("machine_tags")).null_count < len(machine):
@@ -62,13 +62,10 @@ def _decoded(part: Part) -> Batch:
         plain[list(b"+,")] = ord(" "), ord(UNIT_SEPARATOR if name == "tags" else ",")
         new_offsets, text = scratch(len(offsets), np.int64), scratch(len(data), np.uint8)
         _decode(offsets, data, frozen(plain), _DIGITS, new_offsets, text)
-        columns[name] = repaired(cells_of(new_offsets, text), batch.counts)
+        columns[name] = repaired(cells_of(new_offsets, text).view(pa.large_binary()), batch.counts)
     if "lat" in columns and "lon" in columns:
-        lat, lon = (parses(columns[name], pa.float64()) for name in ("lat", "lon"))
-        if lat is None or lon is None:  # left as text, for the reader to name the line
-            lat, lon = columns["lat"], columns["lon"]
-        unplaced = pa.array(["-1", "-1.0"]).cast(lat.type)
-        nowhere = mask_of(pc.and_(pc.is_in(lat, unplaced), pc.is_in(lon, unplaced)))
+        lat, lon = columns["lat"], columns["lon"]
+        nowhere = mask_of(pc.and_(pc.is_in(lat, _UNPLACED), pc.is_in(lon, _UNPLACED)))
         batch.counts["photos at -1,-1, read as no place"] = int(nowhere.sum())
         columns |= {"lat": without(lat, nowhere), "lon": without(lon, nowhere)}
     return batch

@@ -8,22 +8,20 @@ from typing import NamedTuple
 
 from semtype.core.errors import InputError
 
-# In order of preference, and in the form that `plain` gives. "" is a bare year, month and day.
+# In order of preference, and in the form that `plain` gives. * is a bare year, month and day.
 _OTHER_NAMES = {
     "photo_id": "flickrphotoid flickrid imageid documentid pictureid mediaid postguid guid photo",
     "user": "userid usernsid nsid owner ownerid userguid uid username ownername photographer "
     "author",
     "taken": "datetaken takenat takendate takenon timetaken takentime datetimetaken phototaken "
-    "datetimeoriginal capturetime capturedat capturedate datecaptured shotat observedat "
-    "dateobserved observationdate postcreatedate datetime timestamp start startdatetime startdate "
-    "starttime startsat startlocal datesstartlocaldate eventdate date  createdat created "
-    "createdate day time",
+    "takenattimestamp datetimeoriginal capturedate capturetime capturedat datecaptured shotat "
+    "photodate observedat dateobserved observationdate postcreatedate datetime timestamp start "
+    "startdatetime startdate datestart startsat startlocal datesstartlocaldate localdate eventdate "
+    "date * starttime createdat created createdate datecreated createdtime creationdate day time",
     "uploaded": "dateuploaded dateupload uploaddate uploadedat uploadtime upload postpublishdate "
     "dateposted posted createdat",
-    "lat": "latitude gpslatitude gpslat geolat decimallatitude locationlatitude locationlat "
-    "geometryy",
-    "lon": "longitude lng long gpslongitude gpslon geolon decimallongitude locationlongitude "
-    "locationlon locationlng geometryx",
+    "lat": "latitude gpslatitude gpslat geolat decimallatitude geometryy",
+    "lon": "longitude lng long gpslongitude gpslon geolon decimallongitude geometryx",
     "title": "phototitle posttitle eventtitle eventname name nametext",
     "description": "desc caption postbody eventdescription descriptiontext text body",
     "tags": "usertags phototags hashtags keywords taglist tag tagsname",
@@ -36,15 +34,14 @@ _OTHER_NAMES = {
 }
 POINT_ORDERS = ("latlon", "lonlat")  # `--column` names for one column that holds both
 NAMES = (*_OTHER_NAMES, *POINT_ORDERS)
-_SPELLINGS = {n: [n.replace("_", ""), *rest.split(" ")] for n, rest in _OTHER_NAMES.items()}
+_SPELLINGS = {name: [name.replace("_", ""), *rest.split()] for name, rest in _OTHER_NAMES.items()}
 _KNOWN = {"id", "machinetags", "sourcefile", "geo", "location", "geometry", "coordinates"}
-_KNOWN = _KNOWN.union(*_SPELLINGS.values()) - {""}
-_MAY_HOLD_POINTS = re.compile(
-    r"geo|[ck]oo?rd|point|posi|locat|lat(itude)?l|lo?ng?(itude)?lat|wk[tb]|gps|shape"
-)
+_KNOWN = _KNOWN.union(*_SPELLINGS.values())
+_MAY_HOLD_POINTS = r"geo|[ck]oo?rd|point|posi|loc|place|lat\w*l|lo?ng?(itude)?lat|wk[tb]|gps|shape"
 _WRAPPER = re.compile(r"^(properties|attributes|fields|_source|item|\w+(?=:))[.:]")
-_HEMISPHERE = {"lat": ("ns", "northsouth"), "lon": ("ew", "eastwest")}
-_UNITS = ("year", "month", "day", "hour", "minute", "second")
+_AXES = {"lat": r"latitud(ine|e)?|lat", "lon": r"longitud(ine|e)?|long?|lng"}
+_SIDE = r"(ref(erence)?|hem(i|isphere)?|dir(ection)?|ns|ew|northsouth|eastwest)"
+_UNITS = ("year yr", "month mo", "day dy", "hour hr", "minute min", "second sec")
 
 # For each of semtype's names, its sources. A row takes the first source that it has a value in,
 # and a source is one or more of the file's columns, joined.
@@ -70,14 +67,9 @@ def plain(name: str) -> str:
     return re.sub(r"(?<=\w)\s*[(\[].*[)\]]\s*$|[\W_]", "", name)
 
 
-def ungrouped(column: str) -> str:
-    """The last part of a name such as `EXIF:Artist` or `venue.geo.lat`."""
-    return re.split("[.:]", column)[-1]
-
-
-def is_name_for(name: str, column: str) -> bool:
-    """Whether a file's column has one of the usual names for one of semtype's."""
-    return plain(column) in _SPELLINGS[name] or plain(ungrouped(column)) in _SPELLINGS[name]
+def columns_called(header: Iterable[str], name: str) -> list[str]:
+    """The columns with this name in any case, also behind a group, as in `EXIF:Artist`."""
+    return [c for c in header if name.lower() in (c.lower(), re.split("[.:]", c)[-1].lower())]
 
 
 def known_count(cells: Iterable[str], told: Iterable[str] = ()) -> int:
@@ -89,15 +81,15 @@ def known_count(cells: Iterable[str], told: Iterable[str] = ()) -> int:
 
 def listed(names: Sequence[str], most: int = 200) -> str:
     """Names for a message."""
-    more = f" and {len(names) - most:,} more" * (len(names) > most)
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return (", ".join(name[:200] for name in names[:most]) or "none") + more
 
 
-def distinct_names(cells: Iterable[str]) -> list[str]:
+def distinct_names(cells: Iterable[str | None]) -> list[str]:
     """A header in which every column has a name of its own."""
     names: dict[str, None] = {}
     for number, cell in enumerate(cells, 1):
-        name = cell.strip() or f"column {number}"
+        name = (cell or "").strip() or f"column {number}"
         while name in names:
             name = f"{name} (column {number})"
         names[name] = None
@@ -120,9 +112,9 @@ def named_columns(header: Sequence[str], theirs: str) -> tuple[str, ...]:
     """The columns that `--column` means by `a` or `a+b`, or by a position; none unless all are."""
     found: list[str] = []
     for part in [theirs] if theirs in header else theirs.split("+"):
-        alike = [part] * (part in header) or [
-            c for c in header if plain(c) == (plain(part) or part)
-        ]
+        alike = (
+            [part] if part in header else [c for c in header if plain(c) == (plain(part) or part)]
+        )
         if not (column := alike or (part.isdecimal() and header[int(part) - 1 : int(part)])):
             return ()
         found.append(column[0])
@@ -130,11 +122,7 @@ def named_columns(header: Sequence[str], theirs: str) -> tuple[str, ...]:
 
 
 def match_columns(
-    header: Sequence[str],
-    names: Collection[str],
-    told: Mapping[str, str],
-    id_name: str,
-    export: Export,
+    header: Sequence[str], names: Sequence[str], told: dict[str, str], id_name: str, export: Export
 ) -> Matched:
     """Find `names` in a header. A bare `id` is `id_name`. What is not found is left out.
 
@@ -142,87 +130,99 @@ def match_columns(
     """
     matched = {n: [found] for n, theirs in told.items() if (found := named_columns(header, theirs))}
     # A column that was given another meaning loses its own, unless it only lends its words.
-    used = {c for name in matched.keys() - {"tags"} for c in matched[name][0]}
-    ignored = export.false_friends.split()
-    free = [c for c in header if c not in used and ungrouped(c) not in ignored]
+    taken = {column for name in matched.keys() - {"tags"} for column in matched[name][0]}
+    taken.update(*(columns_called(header, name) for name in export.false_friends.split()))
+    free = [column for column in header if column not in taken]
     points = [matched[order][0][:1] for order in POINT_ORDERS if order in matched]
     unplaced = "" in (told.get("lat"), told.get("lon"))
     for name in names:
-        if (
-            name in matched
-            or told.get(name) == ""
-            or (name in _HEMISPHERE and (points or unplaced))
-        ):
+        if name in matched or told.get(name) == "" or (name in _AXES and (points or unplaced)):
             continue
         if name == "uploaded":
             free = [c for c in free if (c,) not in matched.get("taken", [])]
-        sources = _exported(free, export.names.get(name, ""))
-        if sources and name in free and (name,) not in sources:
-            sources.insert(0, (name,))
-        if sources := sources or _spelled(free, name, id_name):
+        own = f"{name} {export.names[name]}" if name in export.names else ""
+        if sources := _exported(free, own) or _spelled(free, name, id_name):
             matched[name] = sources
-    for name in _HEMISPHERE.keys() & matched.keys():
-        matched[name] = [_with_hemisphere(free, name, source) for source in matched[name]]
+    for name in _AXES.keys() & matched.keys():
+        matched[name] = [_with_hemisphere(header, name, source) for source in matched[name]]
     if "tags" not in told and (machine_tags := [c for c in free if plain(c) == "machinetags"]):
         matched["tags"] = [(*matched.get("tags", [()])[0], machine_tags[0])]
     matched = {name: matched[name] for name in names if name in matched}
-    if "lat" in names and not unplaced and not matched.keys() & _HEMISPHERE.keys():
-        points = points or [(c,) for c in free if _MAY_HOLD_POINTS.search(plain(c))]
-        matched |= {"point": points} if points else {}
+    points = points or [(c,) for c in free if re.search(_MAY_HOLD_POINTS, plain(c))]
+    if points and "lat" in names and not unplaced and not matched.keys() & _AXES:
+        matched["point"] = points
     return matched
 
 
 def _exported(header: Sequence[str], names: str) -> list[tuple[str, ...]]:
-    sources: list[tuple[str, ...]] = []
-    for source in names.split():
-        first, *rest = ([c for c in header if n in (c, ungrouped(c))] for n in source.split("+"))
-        fitting = [(column, *(found[0] for found in rest)) for column in first if all(rest)]
-        sources += [source for source in fitting if source[0] not in [s[0] for s in sources]]
-    return sources
+    sources: dict[str, tuple[str, ...]] = {}
+    for number, source in enumerate(names.split()):
+        first, *rest = (columns_called(header, name) for name in source.split("+"))
+        for column in first if all(rest) else ():
+            if number or column == source:  # semtype's own name counts only to the letter
+                sources.setdefault(column, (column, *(found[0] for found in rest)))
+    return list(sources.values())
 
 
 def _spelled(header: Sequence[str], name: str, id_name: str) -> list[tuple[str, ...]]:
     spelled: dict[str, list[str]] = {}
     for column in header:
         spelled.setdefault(plain(column), []).append(column)
-    for spelling in _SPELLINGS[name] + ["id"] * (name == id_name):
-        found = spelled.get(spelling, []) if spelling else []
-        if name in ("taken", "uploaded") and (source := _time_source(spelled, spelling)):
-            return [(_the_one(found, name), *source[1:]) if found else source]
-        if found:
-            return [(_the_one(found, name),)]
-    nested = [c for c in header if name in _HEMISPHERE and is_name_for(name, c) and plain(c)]
-    least = min((column.count(".") for column in nested), default=0)
-    return [(_the_one([c for c in nested if c.count(".") == least], name),)] if nested else []
+    for spelling in _SPELLINGS[name] + (["id"] if name == id_name else []):
+        parts = _time_parts(spelled, spelling) if name in ("taken", "uploaded") else [spelling]
+        if parts and parts[0] in spelled:
+            return [(_the_one(spelled[parts[0]], name), *(spelled[p][0] for p in parts[1:]))]
+    if name not in _AXES:
+        return []
+    # Such as venue_lat or location.geo.latitude, if the other half is named likewise.
+    lats, lons = ({_around(axis, c): c for c in header} for axis in _AXES)
+    pairs = {s for s in lats.keys() & lons if s and not re.search(rf"_.*{_SIDE}$|min|max", s)}
+    ranks = {s: (not re.search("venue|place|location", s), lats[s].count(".")) for s in pairs}
+    best = [(lats if name == "lat" else lons)[s] for s in ranks if ranks[s] == min(ranks.values())]
+    return [(_the_one(sorted(best), name),)] if best else []
+
+
+def _around(axis: str, column: str) -> str:
+    """A name with _ for its word for latitude or longitude, as in `venue_deg`; empty if none."""
+    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", column[:200]).lower()
+    parts = re.fullmatch(rf"(.*?)(?:\b|(?=\w{{3,4}}itud)|(?<=gps))(?:{_AXES[axis]})\b(.*)", words)
+    return f"{parts[1]}_{parts[3]}".replace(" ", "") if parts else ""
 
 
 def _the_one(found: list[str], name: str) -> str:
     found = [c for c in found if c[0] not in "@_" and not _WRAPPER.match(c)] or found
     if len(found) > 1:
+        choose = f"Choose with --column {name}=NAME."
         raise InputError(
-            f"the columns {found[0]!r} and {found[1]!r} could both be {name}. "
-            f"Choose with --column {name}=NAME."
+            f"the columns {found[0]!r} and {found[1]!r} could both be {name}. {choose}"
         )
     return found[0]
 
 
-def _time_source(spelled: Mapping[str, list[str]], spelling: str) -> tuple[str, ...]:
+def _time_parts(spelled: Collection[str], spelling: str) -> list[str]:
     """A date, or its year, month and day, and then the time of day, or its hour and so on."""
-    dated = re.fullmatch("(.*)(date|day)(taken)?", spelling)
-    stem = f"{dated[1]}{dated[3] or ''}" if dated and spelling in spelled else spelling
-    units = [spelled.get(stem + unit) or spelled.get(unit + stem) for unit in _UNITS]
-    day = [spelled[spelling]] if spelling and spelling in spelled else units[:3]
-    clock = [spelled.get(f"{dated[1]}time{dated[3] or ''}" if dated else f"{spelling}time")]
-    clock = clock if clock[0] else units[3 : [*units, None].index(None, 3)]
-    has_clock = dated or len(day) == 3
-    return tuple(c[0] for c in day + clock * bool(has_clock) if c) if all(day) else ()
+
+    def first(names: Iterable[str]) -> str:
+        return next((name for name in names if name in spelled), "")
+
+    is_whole, stem = spelling in spelled, spelling.strip("*")
+    if is_whole and ("time" in stem or (stem := re.sub("date|day", "", stem)) == spelling):
+        return [spelling]
+    units = [first(n for u in unit.split() for n in (stem + u, u + stem)) for unit in _UNITS]
+    day = [spelling] if is_whole else units[:3]
+    usual = ["starttime", "time"] if stem in ("", "start", "event") else []
+    twin = re.sub("(date|day)(taken)?$", r"time\2", spelling)  # as localtime is of localdate
+    clock = first([twin if twin != spelling else f"{stem}time", *usual])
+    return day + ([clock] if clock else units[3 : [*units, ""].index("", 3)]) if all(day) else []
 
 
 def _with_hemisphere(header: Sequence[str], name: str, source: tuple[str, ...]) -> tuple[str, ...]:
-    """Add the column that says north or south, or east or west: by preference, of the same name."""
-    endings = ("ref", "reference", "hemisphere", "hem", "dir", "direction", *_HEMISPHERE[name])
-    stems = ("", *_SPELLINGS[name], plain(source[0]))
-    sides = {stem + end for stem in stems for end in endings if stem or end in _HEMISPHERE[name]}
-    group = source[0].removesuffix(ungrouped(source[0]))
-    found = [c for c in header if plain(c) in sides and c.removesuffix(ungrouped(c)) == group]
-    return (*source, *found)[:2] if len(source) == 1 else source
+    """Add the column that says north or south, or east or west: named after it, or next to it."""
+    own, after = source[0], header[header.index(source[0]) + 1 :]
+    stems = "|".join([re.escape(plain(own)), _AXES[name], *_SPELLINGS[name]])
+    bare = "ns|northsouth" if name == "lat" else "ew|eastwest"
+    group = re.sub("[^.:]*$", "", own)  # in exiftool's output, each group has its own
+    found = [c for c in header if re.fullmatch(f"({stems}){_SIDE}|{bare}", plain(c))]
+    found += [c for c in after[:1] if plain(c) in ("hemisphere", "ref")]
+    found = [c for c in found if re.sub("[^.:]*$", "", c) == group]
+    return (own, *found[:1]) if len(source) == 1 else source

@@ -6,17 +6,19 @@ So a result never depends on where the batches were cut.
 """
 
 import re
-from collections import Counter
-from collections.abc import Mapping
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from semtype.core.arrays import TEXT
 from semtype.core.errors import InputError
 from semtype.formats.options import LISTS, ReadOptions
 from semtype.formats.values import coordinates, dates, lists
-from semtype.formats.values.cells import Findings, holds, is_text
+from semtype.formats.values.cells import Findings, holds, matches
 from semtype.formats.values.columns import POINT_ORDERS, named_columns, plain
 
 TIMES = ("taken", "uploaded")
@@ -27,70 +29,107 @@ _ORDER_IN_NAME = {
     "latlon": r"lat(itude)?(lon|lng)|gpsposition|gpscoordinates|geopoint2d",
     "lonlat": r"(lon|lng|long|longitude)lat|geometrycoordinates",
 }
+_IN_WORDS = {
+    "dmy": "day first", "mdy": "month first", "ymd": "year first", " ": "split on spaces",
+    "latlon": "latitude first", "lonlat": "longitude first", ".0": "ids such as 12.0 read as 12",
+}  # fmt: skip
 
 Key = tuple[str, str]  # semtype's name and the file's
 Evidence = dict[Key, Counter[str]]
 
 
+@dataclass
 class Conventions:
-    """The choices for one input's columns. `separator` is one for tags that the format fixes."""
+    """The choices for one input's columns, each a separator, an order, an ending or `UNUSED`."""
 
-    def __init__(
-        self,
-        options: ReadOptions,
-        told: Mapping[str, str],
-        header: list[str],
-        separator: str | None,
-    ) -> None:
-        self.options, self.told, self.header, self.separator = options, told, header, separator
-        self.chosen: dict[Key, str] = {}
+    options: ReadOptions
+    told: dict[str, str]
+    header: list[str]
+    lenient: Collection[str]  # where no choice can be made, these are unused
+    tag_separator: str | None  # if the format fixes it
+    notes: list[str]
+    chosen: dict[Key, str] = field(default_factory=dict)
+    evidence: Evidence = field(default_factory=lambda: defaultdict(Counter))
 
-    def _told_separator(self, name: str) -> str | None:
-        fixed = self.separator if name == "tags" else None
-        told = self.options.separator_of(name)
-        return fixed if told is None or fixed == lists.UNIT_SEPARATOR else told
-
-    def evidence_in(self, key: Key, cells: pa.Array) -> Counter[str] | None:
-        """What some cells show of their column's convention; None if there is nothing to choose."""
-        name, found = key[0], None
+    def evidence_in(self, key: Key, cells: pa.Array) -> Counter[str]:
+        """What some cells show of their column's convention. Safe on any thread."""
+        name, is_text, found = key[0], cells.type == TEXT, Counter(given=1)
         if name == "point" and key not in self.chosen:  # a wrong choice shows in the places
             found = coordinates.point_evidence(cells)
         elif name == "accuracy" and key not in self.chosen and name not in self.told:
-            values = coordinates.to_number(cells, Findings()).to_numpy(zero_copy_only=False)
-            found = Counter(on_scale=int(np.isin(values, range(-1, 17)).sum()))
-        elif not is_text(cells.type):
-            return None
-        elif name == "photo_ids" or (name in LISTS and self._told_separator(name) is None):
+            values = coordinates.to_number(lists.first_items(cells), Findings())
+            off_scale = ~np.isin(values, range(-1, 17))
+            found = Counter(off_scale=int(off_scale.sum()) - cells.null_count)
+        elif is_text and name in LISTS and (name == "photo_ids" or self._separator(name) is None):
             found = lists.separator_evidence(cells)
             for row in cells.drop_null().value_counts().to_pylist() if name == "types" else ():
                 found[f"={row['values']}"] = row["counts"]
-        elif name in TIMES and self.options.date_order is None:
+        elif is_text and name in TIMES and self.options.date_order is None:
             found = dates.order_evidence(cells)
-        elif name in IDS:
-            pointed = holds(cells, ".") and pc.match_substring_regex(cells, r"^\d+\.0$").true_count
-            found = Counter({".0": int(pointed)})
-        return None if found is None else found + Counter(filled=len(cells) - cells.null_count)
+        elif is_text and name in IDS and holds(cells, "."):
+            found[".0"] = int(matches(cells, r"^\d+\.0$").sum())
+        return found + Counter(filled=len(cells) - cells.null_count)
 
-    def choice(self, key: Key, cells: pa.Array) -> str:
-        """The choice for a column, also for one of JSON that the leading rows lacked."""
-        if key in self.chosen:
-            return self.chosen[key]
-        late = self.evidence_in(key, cells) if key[0] in ("point", "accuracy") else None
-        return self.choose(key, late or Counter())
+    def add(self, found: Evidence) -> bool:
+        """Collect a batch's evidence, and say whether more rows are unlikely to change a choice."""
+        for key, more in found.items():
+            self.evidence[key].update(more)
+        return all(_is_convincing(name, seen) for (name, _), seen in self.evidence.items())
 
-    def choose(self, key: Key, found: Counter[str]) -> str:
-        """A separator, an order, the ending to take off every id, or `UNUSED`."""
+    def settle(self, found: Evidence) -> None:
+        """Choose for the columns that have no choice yet. One column of points is enough."""
+        for key in (key for key in found if key not in self.chosen):
+            has_point = key[0] == "point" and {*self.chosen.copy().values()} & {*POINT_ORDERS}
+            self.chosen.setdefault(key, UNUSED if has_point else self._choice(key, found[key]))
+
+    def confirm(self) -> None:
+        """Check each choice against all the evidence, and put it in words."""
+        for (name, column), choice in self.chosen.items():
+            is_final = (
+                name in ("point", "accuracy") or choice == UNUSED or (name in IDS and not choice)
+            )
+            whole = (
+                choice if is_final else self._choice((name, column), self.evidence[name, column])
+            )
+            if whole != choice and name in IDS:
+                raise InputError(f"the column {column!r} mixes ids such as 12.0 with others.")
+            if whole != choice and name not in self.lenient:
+                flag = f"--list-separator '{name}={whole.replace(' ', 'space') or 'none'}'"
+                raise InputError(
+                    f"the first rows of the column {column!r} are not written as most later ones "
+                    f"are. Give {f'--date-order {whole}' if name in TIMES else flag}."
+                )
+            if name == "accuracy" and choice:
+                self.notes.append(f"{column}: not Flickr's scale of 1 to 16, so not used")
+            elif choice not in ("", UNUSED, lists.UNIT_SEPARATOR):
+                self.notes.append(f"{column}: {_IN_WORDS.get(choice, f'split on {choice!r}')}")
+
+    def _separator(self, name: str) -> str | None:
+        fixed, told = (
+            self.tag_separator if name == "tags" else None,
+            self.options.separator_of(name),
+        )
+        return fixed if told is None or fixed == lists.UNIT_SEPARATOR else told
+
+    def _choice(self, key: Key, found: Counter[str]) -> str:
         name, column = key
         if name in TIMES:
-            return self.options.date_order or dates.prevailing_order(column, found)
+            try:
+                return self.options.date_order or dates.prevailing_order(column, found)
+            except InputError as error:
+                if name not in self.lenient:
+                    raise
+                self.notes.append(f"{name} is not to be relied on: {error}")
+                return UNUSED
         if name in IDS:  # as pandas writes whole numbers in a column with gaps
             return ".0" if 0 < found[".0"] == found["filled"] else ""
-        if name == "accuracy":
-            in_metres = name not in self.told and re.search(r"[(\[](m|met\w+|ft)[)\]]", column)
-            return UNUSED if in_metres or found["on_scale"] < 0.98 * found["filled"] else ""
+        if name == "accuracy" and name not in self.told:
+            is_gps_log = {"altitude", "speed", "bearing", "heading"} & {*map(plain, self.header)}
+            in_metres = is_gps_log or re.search(r"[(\[](m|met\w+|ft)[)\]]", column)
+            return UNUSED if in_metres or found["off_scale"] > 0.02 * found["filled"] else ""
         if name == "point":
             return self._point_order(column, found)
-        told = self._told_separator(name)
+        told = self._separator(name) if name in LISTS else ""
         # A separator that was given for the sake of type names should not leave ids unsplit.
         for_others = (
             name == "photo_ids" and told in ("", *lists.SEPARATORS) and not found[told or ""]
@@ -99,7 +138,7 @@ class Conventions:
             return told
         if name == "types":
             return _type_separator(column, found)
-        return lists.prevailing_separator(found, spaces=told is None) if name in LISTS else ""
+        return lists.prevailing_separator(found, spaces=told is None)
 
     def _point_order(self, column: str, found: Counter[str]) -> str:
         for order in POINT_ORDERS:
@@ -107,62 +146,36 @@ class Conventions:
                 return order
         if 2 * found["points"] <= found["filled"] and not found["latlon"] + found["lonlat"]:
             return UNUSED
-        named = {o: bool(re.search(p, plain(column))) for o, p in _ORDER_IN_NAME.items()}
-        named["lonlat"] |= column.removesuffix("coordinates") + "type" in self.header  # GeoJSON
-        for first, second in (
-            (found["latlon"], found["lonlat"]),
-            (found["only latlon"], found["only lonlat"]),
-            (named["latlon"], named["lonlat"]),
-            (found["likely latlon"], found["likely lonlat"]),
-        ):
+        named = Counter(
+            f"named {o}" for o, p in _ORDER_IN_NAME.items() if re.search(p, plain(column))
+        )
+        named["named lonlat"] += (
+            column.removesuffix("coordinates") + "type" in self.header
+        )  # GeoJSON
+        for sign in ("", "only ", "named ", "likely "):
+            first, second = (found[sign + order] + named[sign + order] for order in POINT_ORDERS)
             if first != second:
                 return POINT_ORDERS[second > first]
+        latlon, lonlat = (shlex.quote(f"{order}={column}") for order in POINT_ORDERS)
         raise InputError(
             f"in the column {column!r}, latitude and longitude could be either way round. Give "
-            f"--column {_quoted('latlon', column)} if the latitude is first, or "
-            f"--column {_quoted('lonlat', column)}."
+            f"--column {latlon} if the latitude is first, or --column {lonlat}."
         )
-
-    def confirm(self, key: Key, found: Counter[str]) -> list[str]:
-        """Check a choice against all the evidence so far, and put it in words."""
-        (name, column), choice = key, self.chosen.get(key, "")
-        if name in ("point", "accuracy") or choice == UNUSED:
-            note = {"latlon": "latitude first", "lonlat": "longitude first"}.get(choice)
-            if name == "accuracy" and choice:
-                note = "not Flickr's scale of 1 to 16, so not used"
-            return [f"{column}: {note}"] * bool(note)
-        if choice != (whole := self.choose(key, found)) and (choice or name not in IDS):
-            if name in IDS:
-                raise InputError(f"the column {column!r} mixes ids such as 12.0 with others.")
-            flag = f"--list-separator '{name}={whole.replace(' ', 'space') or 'none'}'"
-            raise InputError(
-                f"the first rows of the column {column!r} are not written as most later ones are. "
-                f"Give {f'--date-order {whole}' if name in TIMES else flag}."
-            )
-        notes = {"dmy": "day first", "mdy": "month first", ".0": "ids such as 12.0 read as 12"}
-        note = notes.get(choice, f"split on {'spaces' if choice == ' ' else repr(choice)}")
-        return [f"{column}: {note}"] * bool(choice)
-
-
-def _quoted(ours: str, theirs: str) -> str:
-    return f"{ours}={theirs}" if re.fullmatch(r"[\w.:-]+", theirs) else repr(f"{ours}={theirs}")
 
 
 def _type_separator(column: str, found: Counter[str]) -> str:
     """As for any list, except that commas are in names where the parts only occur together."""
     mark = "|" if found["|"] else lists.prevailing_separator(found, spaces=False)
-    names = [name[1:] for name in found if name.startswith("=")]
-    lists_of = Counter(part.strip().lower() for name in names for part in {*name.split(",")})
-    pairs = [name for name in names if "," in name]
+    names = {name[1:] for name in found if name.startswith("=")}
+    pairs = sorted(name for name in names if "," in name)
     if mark != "," or not all(", " in name for name in pairs):
         return mark
-    if all(
-        name[0].isupper() and name.partition(", ")[2][:1].islower() for name in pairs
-    ) and not any(
-        part.strip().capitalize() in names for name in pairs for part in name.split(",")[1:]
-    ):
+    are_phrases = all(n[0].isupper() and n.partition(", ")[2][:1].islower() for n in pairs)
+    later_parts = {part.strip().capitalize() for name in pairs for part in name.split(",")[1:]}
+    if are_phrases and not later_parts & names:  # as in "Livre, poésie"
         return ";" if found[";"] else ""
-    if max(lists_of.values()) == 1 and found[","] > len(pairs):
+    uses = Counter(part.strip().lower() for name in names for part in {*name.split(",")})
+    if max(uses.values()) == 1 and found[","] > len(pairs):
         raise InputError(
             f"in the column {column!r}, the parts of {pairs[0]!r} only occur together. Give "
             "--list-separator types=none if it is one type, or --list-separator types=, if not."
@@ -170,16 +183,17 @@ def _type_separator(column: str, found: Counter[str]) -> str:
     return mark
 
 
-def is_convincing(name: str, found: Counter[str]) -> bool:
-    """Whether more rows are unlikely to change the choice."""
-    if name in IDS or name == "accuracy":
-        return found["filled"] > (0 if name in IDS else _CONVINCING_CELLS)
+def _is_convincing(name: str, found: Counter[str]) -> bool:
     if name == "point":
         shown = sum(found[order] + found[f"only {order}"] for order in POINT_ORDERS)
         return shown > 0 or found["filled"] > 2 * found["points"] + _CONVINCING_CELLS
+    if found["given"] or name == "accuracy":
+        return bool(found["given"]) or found["filled"] > _CONVINCING_CELLS
     if name in TIMES:
-        undecided = found["either"] + found["dotted"] > 0 or not found["filled"]
-        return found["dmy"] + found["mdy"] > 0 or not undecided
+        return (
+            found["dmy"] + found["mdy"] > 0
+            or found["either"] + found["dotted"] == 0 < found["filled"]
+        )
     first, second = sorted((found[mark] for mark in lists.SEPARATORS), reverse=True)[:2]
     clear = first > 2 * second + _CONVINCING_CELLS or found[" "] > 50 * _CONVINCING_CELLS
     return clear and name != "types"

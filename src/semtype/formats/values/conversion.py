@@ -6,64 +6,42 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.core.arrays import TEXT, Array, is_list, joined, list_parts, text_buffers
+from semtype.core.arrays import TEXT, Array, is_list, joined
 from semtype.core.errors import InputError
 from semtype.formats import limits
-from semtype.formats.batches import Batch, Reject
+from semtype.formats.batches import Batch
 from semtype.formats.options import LISTS
-from semtype.formats.values import cells as convert
 from semtype.formats.values import coordinates, dates, lists
-from semtype.formats.values.cells import Findings, is_text, mask_of
-from semtype.formats.values.conventions import IDS, TIMES, UNUSED, Conventions
-
-
-def prepare(batch: Batch, typed_by_hand: bool) -> None:
-    """Give text one type, and take out the rows with a cell over the limit."""
-    findings, within = Findings(), np.ones(len(batch.lines), bool)
-    for column, cells in batch.columns.items():
-        if is_text(cells.type) or pa.types.is_null(cells.type):
-            cells = cells.cast(TEXT)
-            if cells.nbytes > limits.CELL_BYTES:
-                long = within & (np.diff(text_buffers(cells)[0]) > limits.CELL_BYTES)
-                batch.rejects += [Reject(n, limits.LONG_CELL, column) for n in batch.lines[long]]
-                within &= ~long
-            cells = convert.as_written(cells, findings) if typed_by_hand else cells
-        batch.columns[column] = cells
-    batch.keep(within)
-    batch.counts.update(findings.counts)
+from semtype.formats.values.cells import Findings, mask_of, to_id, to_prose, to_text, without
+from semtype.formats.values.conventions import TIMES, Conventions
 
 
 def column_of(
     name: str, sources: Sequence[tuple[str, ...]], batch: Batch, conventions: Conventions
 ) -> tuple[pa.Array, Findings]:
     """Each row's value from the first source that has one. Only then may others be unreadable."""
-    values, findings = None, Findings()
-    for source in sources:
-        parts, found = [batch.columns[column] for column in source], Findings()
-        choices = [conventions.choice((name, c), batch.columns[c]) for c in source]
-        if name in TIMES and len(sources) > 1:  # with others to fall back on, ask no order
-            choices[0] = choices[0] or dates.DOUBTFUL
-        try:
-            more = _converted(name, parts, choices, found, conventions.options.timezone)
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
-            held = "lists" if is_list(parts[0].type) else "values"
-            raise InputError(
-                f"the column {source[0]!r} holds {held} that cannot be read as {name}. "
-                f"Name another with --column {name}=NAME."
-            ) from error
-        if values is not None:
-            more = pc.if_else(_filled(values) | mask_of(more.is_null()), values, more)
-        findings.counts = found.counts if values is None else findings.counts
-        values, findings.bad = more, findings.bad + found.bad
-    assert values is not None
-    if len(sources) > 1:
-        findings.bad = [(rows[~_filled(values)[rows]], problem) for rows, problem in findings.bad]
+    source, findings = sources[0], Findings()
+    parts = [batch.columns[column] for column in source]
+    # A time with no choice has others to fall back on, so its order is not asked for.
+    choices = [conventions.chosen.get((name, c), dates.DOUBTFUL) for c in source]
+    try:
+        values = _converted(name, parts, choices, findings, conventions.options.timezone)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
+        raise InputError(
+            f"the column {source[0]!r} holds {'lists' if is_list(parts[0].type) else 'values'} "
+            f"that cannot be read as {name}. Name another with --column {name}=NAME."
+        ) from error
+    if len(sources) > 1 and not (filled := _filled(values)).all():
+        others, found = column_of(name, sources[1:], batch, conventions)
+        values = pc.if_else(filled | np.asarray(others.is_null()), values, others)
+        bad = findings.bad + found.bad
+        findings.bad = [(rows[~_filled(values)[rows]], problem) for rows, problem in bad]
+        findings.counts[dates.IN_UTC] += min(found.counts[dates.IN_UTC], int((~filled).sum()))
     return values, findings
 
 
 def _filled(values: pa.Array) -> Array:
-    if is_list(values.type):
-        values = values.value_lengths()
+    values = values.value_lengths() if is_list(values.type) else values
     numeric = pa.types.is_floating(values.type) or pa.types.is_integer(values.type)
     return mask_of(pc.greater(pc.abs(values), 0) if numeric else values.is_valid())
 
@@ -71,41 +49,45 @@ def _filled(values: pa.Array) -> Array:
 def _converted(
     name: str, parts: list[pa.Array], choices: list[str], findings: Findings, timezone: str | None
 ) -> pa.Array:
+    cells, choice = parts[0], choices[0]
     if name in LISTS:
         pairs = zip(parts, choices, strict=True)
-        values = lists.joined_lists([lists.to_list(p, findings, mark) for p, mark in pairs])
+        values = lists.joined_lists([lists.to_list(part, findings, mark) for part, mark in pairs])
         if name == "tags":
-            findings.reject(np.diff(list_parts(values)[0]) > limits.TAGS_A_PHOTO, limits.MANY_TAGS)
+            findings.reject(np.diff(values.offsets) > limits.TAGS_A_PHOTO, limits.MANY_TAGS)
         return values
     if name == "point":
-        first, second, _ = coordinates.halves(parts[0])
-        unread = mask_of(parts[0].is_valid()) & np.isnan(first + second) & (choices[0] != UNUSED)
-        findings.counts["cells that hold no point, read as no place"] = int(unread.sum())
-        lat, lon = (first, second) if choices[0] == "latlon" else (second, first)
-        unknown = pa.array(np.isnan(first + second) | (choices[0] == UNUSED))
-        return pa.StructArray.from_arrays([lat, lon], ["lat", "lon"], mask=unknown)
+        first, second, _ = coordinates.halves(cells)
+        unknown = np.isnan(first + second)
+        findings.counts["cells that hold no point, read as no place"] = (
+            int(unknown.sum()) - cells.null_count
+        )
+        halves = (first, second) if choice == "latlon" else (second, first)
+        return pa.StructArray.from_arrays(halves, ["lat", "lon"], mask=pa.array(unknown))
     if name in TIMES:
-        parts = list(map(convert.first_items, parts))
+        parts = list(map(lists.first_items, parts))
         cells = dates.joined_parts(parts) if len(parts) > 1 else parts[0]
-        times = dates.to_time(cells, findings, choices[0], timezone)
-        findings.counts[dates.IN_UTC] *= name == "taken"
+        times = dates.to_time(cells, findings, choice, timezone)
+        findings.counts[dates.IN_UTC] *= name == "taken"  # of an upload, nobody expects otherwise
         return times
+    if name in ("lat", "lon") and len(parts) > 1:  # beside a side, a list is EXIF's three parts
+        degrees = coordinates.to_number(_as_words(cells), findings)
+        return coordinates.in_hemisphere(degrees, lists.first_items(parts[1]), findings)
     if name in ("lat", "lon", "accuracy"):
-        numbers = coordinates.to_number(parts[0], findings)
-        if name == "accuracy":
-            return convert.without(
-                numbers, mask_of(pc.greater(numbers, 16)) | (choices[0] == UNUSED)
-            )
-        return coordinates.in_hemisphere(numbers, parts[1], findings) if parts[1:] else numbers
-    space = pa.scalar(" ", TEXT)
-    parts = [
-        pc.binary_join(lists.to_list(p, findings, ""), space) if is_list(p.type) else p
-        for p in parts
-    ]
-    cells = parts[0]
+        numbers = coordinates.to_number(lists.first_items(cells), findings)
+        return without(numbers, np.asarray(numbers) > 16) if name == "accuracy" else numbers
+    cells = _as_words(cells)
     if len(parts) > 1:
-        cells = convert.trimmed(joined(*(p.cast(TEXT).fill_null("") for p in parts), between=" "))
-    elif name in IDS and is_text(cells.type) and choices[0]:
+        texts = (to_text(_as_words(part)).fill_null("") for part in parts)
+        cells = pc.utf8_trim_whitespace(joined(*texts, between=" "))
+    elif choice == ".0" and cells.type == TEXT:
         cells = pc.replace_substring_regex(cells, r"\.0$", "")
-    converters = {"title": convert.to_text, "description": convert.to_prose}
-    return converters.get(name, convert.to_id)(cells, findings)
+    if name == "title":
+        return to_text(cells)
+    return to_prose(cells, findings) if name == "description" else to_id(cells, findings)
+
+
+def _as_words(cells: pa.Array) -> pa.Array:
+    if not is_list(cells.type):
+        return cells
+    return pc.binary_join(lists.to_list(cells, Findings(), ""), pa.scalar(" ", TEXT))

@@ -8,72 +8,71 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.core.arrays import TEXT, Array, is_list, list_parts, text_buffers
+from semtype.core.arrays import TEXT, Array, is_list, list_parts
 from semtype.core.errors import InputError
-from semtype.formats.values.cells import (
-    NUMBER,
-    Findings,
-    first_items,
-    is_text,
-    mask_of,
-    normalised,
-    numbers_in,
-    parses,
-    without,
-)
+from semtype.formats.values.cells import NUMBER, Findings, matches, normalised, numbers_in, parses
 
 INVALID_COORDINATES = "invalid coordinates, read as no place"
 AT_ZERO = "photos at 0,0, read as no place"
+# Degrees, minutes and seconds, each perhaps one of EXIF's fractions.
+_PARTS = [rf"(?P<{unit}>\d+(?:\.\d+)?)(?:/(?P<per_{unit}>\d+))?" for unit in "dms"]
 _DEGREES = (
-    r"^(?P<before>[nsew]?) ?(?P<degrees>[+-]?\d+(?:\.\d+)?) ?(?:°|deg)? ?"
-    r"(?:(?P<minutes>\d+(?:\.\d+)?) ?['′’] ?)?(?:(?P<seconds>\d+(?:\.\d+)?) ?(?:\"|''|′′|”) ?)?"
-    r"(?P<after>[a-z]*)$"
-)
+    r"^[(\[]?(?P<before>[nsew]?) ?(?P<sign>[+-]?){}(?:(?: ?(?:°|deg|:|,) ?| ){}"
+    r"""(?:(?: ?['′’:,] ?| ){})?)? ?(?:°|deg|["”'′’]*)[)\]]? ?(?P<after>[a-z]*)$"""
+).format(*_PARTS)
+_SOUTH_OR_WEST = r"^([sw]|s(outh|ud|üd|ur|ul)|west|o[uev]?este?|-1)$"
+_NORTH_OR_EAST = r"^([ne]|nor(th|d|te)|east|este?|ost|\+1?|1|unknown.*|)$"
 _ANGLE = r"[+-]?\d+(?:[.,]\d+)?(?:e[+-]\d+)?(?: ?(?:°|deg)(?: ?[\d.]+ ?['′’\"”]+)*)?"
 _HALF = rf"[nsew] ?{_ANGLE}|{_ANGLE}(?: ?[nsewo])?"
-_PAIR = (
-    r'(?s)^(?:.*\n|(?:srid=\d+;)?(?P<mark>point) ?z?m?|geo:|\{.*"(?P<key>coordinates)":)?'
-    r" *[(\[]? *"
-    rf"(?P<first>{_HALF}) *[,;/ ] *(?P<second>{_HALF})"
-    rf"(?:[, ]+[-\d.]+){{0,2}} *(?:[)\]](?:.*\}})?)?$"
+_PAIR = rf"(?P<a>{_HALF}) *[,;/ ] *(?P<b>{_HALF})"
+_A, _B = (rf"(?P<{half}>[+-]?[\d.]+(?:e[+-]?\d+)?)" for half in "ab")
+_LAT, _LON = (rf"""['"]{key}\w*['"]: *['"]?""" for key in ("lat", "l(?:on|ng)"))
+# The ways to write a point as text, each with the order that it implies.
+_POINT_FORMS = (
+    ("lonlat", rf"^(?:srid=\d+;)?(?:multi)?point ?z?m? *\(+ *{_A} +{_B}[^,]*$"),  # WKT
+    ("lonlat", rf"""['"]coordinates['"]: *[(\[] *{_A}, *{_B}"""),  # GeoJSON
+    ("latlon", rf"(?s){_LAT}{_A}.*{_LON}{_B}"),
+    ("lonlat", rf"(?s){_LON}{_A}.*{_LAT}{_B}"),
+    ("latlon", r"^(?P<a>[+-]\d\d\.\d+)(?P<b>[+-]\d{3}\.\d+)"),  # ISO 6709
+    ("latlon", rf"^geo:{_A},{_B}"),
+    # A bare pair, perhaps under an address, or before a height.
+    ("", rf"(?:^|\n) *[(\[]? *{_PAIR}(?:[, ]+[-\d.]+){{0,2}} *[)\]]?$"),
 )
 
 
 def to_number(cells: pa.Array, findings: Findings) -> pa.Array:
-    """Degrees or accuracy. Neither reaches a thousand, so a comma is always a decimal comma."""
-    cells = first_items(cells)
-    if not is_text(cells.type):
+    """Degrees or accuracy. Neither reaches a thousand, so a lone comma is a decimal comma."""
+    if cells.type != TEXT:
         return cells.cast(pa.float64(), safe=False)
     if (numbers := parses(cells, pa.float64())) is not None:
         return numbers
-    cells = pc.replace_substring(normalised(pc.replace_substring(cells, "º", "°")), ",", ".")
+    cells = normalised(cells)
+    has_point = matches(cells, r"\.|, \d")  # then commas part the minutes, as in XMP's 33,51.6S
+    cells = pc.if_else(has_point, cells, pc.replace_substring(cells, ",", "."))
     if (numbers := parses(cells, pa.float64())) is not None:
         return numbers
-    ordinary = mask_of(pc.match_substring_regex(cells, NUMBER))
-    parts = pc.extract_regex(without(cells, ordinary), _DEGREES)
-    findings.reject(
-        mask_of(cells.is_valid()) & ~ordinary & mask_of(parts.is_null()), "is not a number"
-    )
-    before, degrees, minutes, seconds, after = parts.flatten()
-    size = abs(numbers_in(degrees, np.nan)) + numbers_in(minutes) / 60 + numbers_in(seconds) / 3600
-    angles = np.where(mask_of(pc.starts_with(degrees, "-")), -size, size)
-    angles = in_hemisphere(in_hemisphere(pa.array(angles), before, findings), after, findings)
-    return pc.if_else(ordinary, without(cells, ~ordinary).cast(pa.float64()), angles)
+    ordinary = matches(cells, NUMBER)
+    parts = pc.extract_regex(pc.if_else(ordinary, None, cells), _DEGREES)
+    before, sign, *fractions, after = parts.flatten()
+    tops, bottoms = fractions[::2], (np.maximum(numbers_in(f), 1) for f in fractions[1::2])
+    degrees, minutes, seconds = (numbers_in(t) / b for t, b in zip(tops, bottoms, strict=True))
+    unread = np.asarray(parts.is_null()) | (minutes > 60) | (seconds > 60)
+    findings.reject(np.asarray(cells.is_valid()) & ~ordinary & unread, "is not a number")
+    size = (degrees + minutes / 60 + seconds / 3600) * np.where(matches(sign, "-"), -1, 1)
+    angles = in_hemisphere(pa.array(size, mask=unread), before, findings)
+    numbers = pc.if_else(ordinary, cells, None).cast(pa.float64())
+    return pc.coalesce(numbers, in_hemisphere(angles, after, findings))
 
 
 def in_hemisphere(degrees: pa.Array, sides: pa.Array, findings: Findings) -> pa.Array:
     """Degrees, negative where the side is south or west. A sign that they have is kept."""
-    sides = normalised(sides.cast(TEXT))
-
-    def are(pattern: str) -> Array:
-        return mask_of(pc.match_substring_regex(sides, f"^({pattern})$"))
-
-    negative = are(r"[sw]|s(outh|ud|üd|ur|ul)|west|o[uv]?este?|oeste|-1")
-    findings.reject(
-        are("o"), "has O, which is west in Spanish and French but east in German (write W or E)"
+    sides = normalised(sides).fill_null("")
+    negative, either = (
+        matches(sides, _SOUTH_OR_WEST),
+        "west in Spanish and French but east in German",
     )
-    known = negative | are(r"[ne]|nor(th|d|te)|east|este?|ost|\+1?|1|unknown.*")
-    findings.reject(mask_of(sides.is_valid()) & ~known, "names no hemisphere")
+    findings.reject(matches(sides, "^o$"), f"has O, which is {either} (write W or E)")
+    findings.reject(~negative & ~matches(sides, _NORTH_OR_EAST), "names no hemisphere")
     return pc.if_else(negative, pc.negate(pc.abs(degrees)), degrees)
 
 
@@ -81,79 +80,61 @@ def halves(cells: pa.Array) -> tuple[Array, Array, Counter[str]]:
     """The two numbers in each point (NaN if it is none), and what the cells say of their order."""
     if is_list(cells.type):
         offsets, items = list_parts(cells)
-        values = np.append(
-            to_number(items, Findings()).to_numpy(zero_copy_only=False), [np.nan] * 2
-        )
+        values = np.append(to_number(items, Findings()), [np.nan] * 2)
         starts = np.where(np.isin(np.diff(offsets), (2, 3)), offsets[:-1], len(items))
         return values[starts], values[starts + 1], Counter()
     if "binary" in str(cells.type):
-        return _from_wkb(cells.cast(pa.large_binary()))
-    cells = normalised(pc.replace_substring(cells.cast(TEXT), "º", "°"))
-    hexadecimal = mask_of(pc.match_substring_regex(cells, r"^0[01]([0-9a-f]{2}){20,}$"))
-    if hexadecimal.any():  # as PostGIS writes it
-        texts = without(cells, ~hexadecimal).fill_null("").to_pylist()
-        return _from_wkb(pa.array(map(bytes.fromhex, texts), pa.large_binary()))
-    # One fraction at most, as in 12,5, is a number with a decimal comma and no pair.
-    lone = mask_of(pc.match_substring_regex(cells, r"^[+-]?\d+[, ]\d+$"))
-    mark, key, first, second = pc.extract_regex(without(cells, lone), _PAIR).flatten()
-    said = Counter(
-        latlon=pc.match_substring_regex(first, "[ns]").true_count,
-        lonlat=pc.match_substring_regex(first, "^[ew]|[ewo]$").true_count
-        + sum(pc.not_equal(sign, "").true_count for sign in (mark, key)),
-    )
+        return _from_wkb(cells)
+    cells = normalised(cells)
+    if matches(cells, r"^(\\x)?0[01]([0-9a-f]{2}){20,}$").any():  # as PostGIS writes it
+        return _from_wkb(pc.utf8_ltrim(cells, "\\x"))
     for code in pc.extract_regex(cells[:99], r"^srid=(?P<n>\d+)").drop_null().field(0).unique():
-        refuse_projection(projection_of(f"EPSG:{code}"))
-    numbers = [
-        to_number(half, Findings()).to_numpy(zero_copy_only=False) for half in (first, second)
-    ]
-    return numbers[0], numbers[1], said
+        refuse_projection(f"EPSG:{code}")
+    pairs, said = np.full((2, len(cells)), np.nan), Counter[str]()
+    rows = np.flatnonzero(~matches(cells, r"^[+-]?\d+( [\d. ]+|,\d+)$"))  # 12,5 is one number
+    for order, pattern in _POINT_FORMS:
+        fitting = matches(cells.take(rows), pattern)  # far quicker than extracting
+        first, second = pc.extract_regex(cells.take(rows[fitting]), pattern).flatten()
+        pairs[:, rows[fitting]] = to_number(first, Findings()), to_number(second, Findings())
+        said[order] += len(first)
+        said["latlon"] += int(matches(first, "[ns]").sum())
+        said["lonlat"] += int(matches(first, "^[ew]|[ewo]$").sum())
+        rows = rows[~fitting]
+    return pairs[0], pairs[1], said
 
 
 def _from_wkb(cells: pa.Array) -> tuple[Array, Array, Counter[str]]:
-    offsets, data = text_buffers(cells.view(TEXT))
-    starts, data = offsets[:-1], np.append(data, np.uint8(0))
-    big_endian = data[starts] == 0
+    import shapely
 
-    def field(at: Array, dtype: str) -> Array:
-        raw = data.take(at[:, None] + np.arange(np.dtype(dtype).itemsize), mode="clip")
-        return np.where(big_endian[:, None], raw[:, ::-1], raw).view(dtype)[:, 0]
-
-    kind = field(starts + 1, "<u4")
-    is_point = (np.diff(offsets) >= 21) & ((kind & 0xFFFF) % 1000 == 1)
-    has_srid = is_point & (kind & 0x20000000 > 0)
-    for code in np.unique(field(starts + 5, "<u4")[has_srid]):
-        refuse_projection(projection_of(f"EPSG:{code}"))
-    x, y = (np.where(is_point, field(starts + 4 * has_srid + at, "<f8"), np.nan) for at in (5, 13))
-    return x, y, Counter(lonlat=int(is_point.sum()))
+    with np.errstate(invalid="ignore"):
+        shapes = shapely.from_wkb(np.asarray(cells), on_invalid="ignore")
+    for code in np.unique(shapely.get_srid(shapes).clip(0)):
+        refuse_projection(f"EPSG:{code}")
+    west, south, east, north = shapely.bounds(shapes).T
+    is_point = (west == east) & (south == north)
+    return np.where(is_point, west, np.nan), south, Counter(lonlat=int(is_point.sum()))
 
 
 def point_evidence(cells: pa.Array) -> Counter[str]:
     """How many cells are points, and how many of those show which half comes first."""
-    first, second, said = halves(cells)
-    found = Counter(points=int(np.isfinite(first + second).sum()))
+    first, second, found = halves(cells)
+    found["points"] = int(np.isfinite(first + second).sum())
     for order, lat, lon in (("latlon", first, second), ("lonlat", second, first)):
-        found[order] = said[order]
         found[f"only {order}"] = int(((abs(lat) <= 90) & (abs(lon) > 90)).sum())
         found[f"likely {order}"] = int(((abs(lat) <= 60) & (lon < -60)).sum())  # or Antarctica
     return found
 
 
-def projection_of(crs: Any) -> str:
-    """The name of a CRS, given as PROJJSON or as text, unless it is in degrees."""
+def refuse_projection(crs: Any) -> None:
+    """Stop unless a CRS, given as PROJJSON or as text, is in degrees."""
+    in_degrees = r"(?i)^GEOG|CRS:?8[34]|^WGS ?84$|\D(4[0-3]\d\d|4[67]\d\d|497\d|6318|6668|7844|0)$"
     if isinstance(crs, dict):
-        code = ":".join(map(str, crs.get("id", {}).values()))
-        projected = "ProjectedCRS" in str(crs)
-        return (f"{crs.get('name')}" + f" ({code})" * bool(code)) * projected
-    geographic = r"(?i)^GEOG|CRS:?8[34]|^WGS ?84$|\D(4[0-3]\d\d|4[67]\d\d|497\d|6318|6668|7844|0)$"
-    return "" if not crs or re.search(geographic, str(crs)) else str(crs)[:80]
-
-
-def refuse_projection(name: str) -> None:
-    """Stop if the coordinates are in a projection, whose name this is."""
-    if name:
+        code = ":".join(map(str, crs.get("id", {}).values())) or "no code"
+        crs = "ProjectedCRS" in str(crs) and f"{crs.get('name')} ({code})"
+    if crs and not re.search(in_degrees, str(crs)):
         raise InputError(
-            f"its coordinates are projected, in {name}. Convert them to degrees (EPSG:4326), as "
-            "with GeoPandas' to_crs(4326), or give --column lat= to read no places."
+            f"its coordinates are projected, in {crs!s:.80}. Convert them to degrees (EPSG:4326), "
+            "as with GeoPandas' to_crs(4326), or give --column lat= to read no places."
         )
 
 
@@ -161,18 +142,16 @@ def checked_places(
     north: Array, east: Array, counts: Counter[str], tally: Counter[str], *, keep_zero: bool
 ) -> tuple[pa.Array, pa.Array]:
     """Null where either is missing or out of range. Adds to `tally` what `check_order` needs."""
-    height, width = abs(north), abs(east)
+    height, width, count = abs(north), abs(east), np.count_nonzero
     valid, zero = (height <= 90) & (width <= 180), (height + width == 0) & (not keep_zero)
-    counts[AT_ZERO] += int(np.count_nonzero(zero))
-    if not valid.all():
-        tally["only swapped"] += int(((height > 90) & (height <= 180) & (width <= 90)).sum())
-        tally["huge"] += int(((height > 1000) & (width > 1000) & (north != east)).sum())
-        counts[INVALID_COORDINATES] += int((~valid & ~(np.isnan(north) & np.isnan(east))).sum())
+    counts[AT_ZERO] += int(count(zero))
+    counts[INVALID_COORDINATES] += int(count(~valid & ~(np.isnan(north) & np.isnan(east))))
     valid &= ~zero
-    tally["valid"] += int(np.count_nonzero(valid))
-    tally["only as given"] += int(np.count_nonzero(valid & (width > 90)))
-    if (north < -60).any():
-        tally["antarctic"] += int(((north < -60) & (north > -85) & (width < 60)).sum())
+    tally["valid"] += int(count(valid))
+    tally["only as given"] += int(count(valid & (width > 90)))
+    tally["only swapped"] += int(count((height > 90) & (height <= 180) & (width <= 90)))
+    tally["huge"] += int(count((height > 1000) & (width > 1000) & (north != east)))
+    tally["antarctic"] += int(count((north < -60) & (north > -85) & (width < 60)))
     unknown = None if valid.all() else ~valid
     return pa.array(north, mask=unknown), pa.array(east, mask=unknown)
 
@@ -184,7 +163,8 @@ def check_order(tally: Counter[str], lat: str, swap: str, confirm: str) -> None:
     wild values do not.
     """
     swapped, valid = tally["only swapped"], tally["valid"]
-    refuse_projection("a CRS that it does not name" if tally["huge"] > valid else "")
+    if tally["huge"] > valid:
+        refuse_projection("a CRS that it does not name")
     if swapped > tally["only as given"] and (swapped > valid or swapped >= max(20, valid / 10)):
         sign, outcome = f"{swapped:,} values of {lat!r} are beyond 90 degrees", "drop"
     elif tally["antarctic"] > max(0.9 * valid, 1) and confirm:  # as New York is, when swapped
@@ -192,7 +172,5 @@ def check_order(tally: Counter[str], lat: str, swap: str, confirm: str) -> None:
     else:
         return
     if swap:
-        raise InputError(
-            f"latitude and longitude look swapped: {sign}. If so, give {swap}."
-            + f" If not, give {confirm} to {outcome} those places." * bool(confirm)
-        )
+        other = f" If not, give {confirm} to {outcome} those places." if confirm else ""
+        raise InputError(f"latitude and longitude look swapped: {sign}. If so, give {swap}.{other}")

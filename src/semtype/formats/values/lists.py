@@ -13,13 +13,12 @@ from semtype.core.arrays import TEXT, Array, list_array, list_parts, text_buffer
 from semtype.core.intrinsics import copy_block, element, equal_bytes, put
 from semtype.core.jit import device, kernel
 from semtype.formats import limits
-from semtype.formats.values.cells import Findings, cells_of, holds, is_text, mask_of, to_id, trimmed
+from semtype.formats.values.cells import Findings, cells_of, edged_by, matches, to_id, trimmed
 
 SEPARATORS = "|;,"  # a tie goes to the first, the least likely to be part of a name
 UNIT_SEPARATOR = "\x1f"  # between items that may hold any of those
 _SPACES_A_STRAY_SEPARATOR = 50
-_PRINTED_ITEM = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\d+)"""
-_PRINTED_LIST = rf"^\[\s*(?:{_PRINTED_ITEM}[,\s]*)*\]$"
+_PRINTED_ITEM = r"""(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|(\d+))[,\s]*"""
 
 
 def separator_evidence(cells: pa.Array) -> Counter[str]:
@@ -38,65 +37,58 @@ def prevailing_separator(evidence: Counter[str], *, spaces: bool) -> str:
 
 def is_plain(cells: pa.Array) -> bool:
     """Whether `split_lists` alone would read these tags: text, no printed lists, not too many."""
-    if not is_text(cells.type):
+    if cells.type != TEXT or edged_by(cells, "[").any():
         return False
-    offsets, data = text_buffers(cells)
-    printed = len(data) and (data.take(offsets[:-1], mode="clip") == ord("[")).any()
-    return not printed and np.diff(offsets).max(initial=0) <= 2 * limits.TAGS_A_PHOTO
+    return np.diff(text_buffers(cells)[0]).max(initial=0) <= 2 * limits.TAGS_A_PHOTO
 
 
 def to_list(cells: pa.Array, findings: Findings, separator: str) -> pa.Array:
     """Lists of trimmed text, with no empty items and no null lists."""
     if arrays.is_list(cells.type):
-        return _tidy(*list_parts(cells), findings)
-    cells = cells if is_text(cells.type) else to_id(cells, findings)
-    if not is_plain(cells):
-        printed = pc.match_substring_regex(cells, _PRINTED_LIST)
-        if printed.true_count:  # as pandas writes a list: ['a', 'b']
-            items = pc.replace_substring_regex(
-                pc.utf8_slice_codeunits(cells, 1, -1),
-                r"""(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|(\d+))[,\s]*""",
-                r"\1\2\3" + UNIT_SEPARATOR,
-            )
-            items = _unescaped(items) if holds(items, "\\") else items
-            others = pc.replace_substring(cells, separator, UNIT_SEPARATOR) if separator else cells
-            cells, separator = pc.if_else(printed, items, others), UNIT_SEPARATOR
-    if not separator:
-        return _tidy(np.arange(len(cells) + 1), cells, findings)
-    return split_lists(cells, separator)
+        return _tidy(*list_parts(cells))
+    cells = cells if cells.type == TEXT else to_id(cells, findings)
+    if not is_plain(cells) and (printed := matches(cells, rf"^\[\s*({_PRINTED_ITEM})*\]$")).any():
+        items = pc.utf8_slice_codeunits(cells, 1, -1)  # as pandas writes a list: ['a', 'b']
+        items = pc.replace_substring_regex(items, _PRINTED_ITEM, r"\1\2\3" + UNIT_SEPARATOR)
+        escaped = matches(items, r"\\")
+        restored = pa.array(map(_unescaped, items.filter(escaped).to_pylist()), TEXT)
+        others = pc.replace_substring(cells, separator, UNIT_SEPARATOR) if separator else cells
+        cells = pc.if_else(printed, pc.replace_with_mask(items, escaped, restored), others)
+        separator = UNIT_SEPARATOR
+    return split_lists(cells, separator) if separator else _tidy(np.arange(len(cells) + 1), cells)
 
 
-def _unescaped(items: pa.Array) -> pa.Array:
-    """Undo the backslash escapes of JSON and Python, in the cells that have any."""
-    escaped = pc.match_substring(items, "\\").fill_null(False)
-    restored = [
-        text.encode("latin-1", "backslashreplace")
-        .replace(b"\\/", b"/")
-        .decode("unicode_escape", "replace")
-        .encode("utf-16", "surrogatepass")
-        .decode("utf-16", "replace")
-        for text in items.filter(escaped).to_pylist()
-    ]
-    return pc.replace_with_mask(items, escaped, pa.array(restored, TEXT))
+def _unescaped(text: str) -> str:
+    """Undo the backslash escapes of JSON and Python."""
+    raw = text.encode("latin-1", "backslashreplace").replace(b"\\/", b"/")
+    halves = raw.decode("unicode_escape", "replace").encode("utf-16", "surrogatepass")
+    return halves.decode("utf-16", "replace")
 
 
-def _tidy(offsets: np.ndarray, items: pa.Array, findings: Findings) -> pa.Array:
-    items = trimmed(items.cast(TEXT)) if is_text(items.type) else to_id(items, Findings())
-    filled = mask_of(pc.greater(pc.binary_length(items), 0))
-    if filled.all():
+def _tidy(offsets: Array, items: pa.Array) -> pa.Array:
+    is_text = items.type in (TEXT, pa.string())
+    items = trimmed(items.cast(TEXT), " \t\r\n\0") if is_text else to_id(items, Findings())
+    if (filled := np.diff(text_buffers(items)[0]) > 0).all():
         return list_array(offsets, items)
     return list_array(arrays.offsets_of(filled)[offsets], items.filter(filled))
 
 
+def first_items(cells: pa.Array) -> pa.Array:
+    """The cells, or if they are lists, the first item of each."""
+    if not arrays.is_list(cells.type):
+        return cells
+    offsets, items = list_parts(cells)
+    items = items.cast(TEXT) if items.type == pa.string() else items
+    return items.take(pa.array(offsets[:-1], mask=np.diff(offsets) == 0))
+
+
 def joined_lists(columns: Sequence[pa.Array]) -> pa.Array:
     """Row by row, the items of several list columns in turn."""
-    parts = [part for part in map(list_parts, columns) if len(part[1])]
-    if len(parts) < 2:
-        return list_array(*parts[0]) if parts else columns[0]
-    rows = np.concatenate([arrays.row_of_each(offsets) for offsets, _ in parts])
-    order = np.argsort(rows, stable=True)
-    items = pa.concat_arrays([items for _, items in parts]).take(order)
-    return list_array(np.sum([offsets for offsets, _ in parts], axis=0), items)
+    if len(columns) == 1:
+        return columns[0]
+    offsets, items = zip(*map(list_parts, columns), strict=True)
+    order = np.argsort(np.concatenate([*map(arrays.row_of_each, offsets)]), stable=True)
+    return list_array(np.sum(offsets, axis=0), pa.concat_arrays(items).take(order))
 
 
 def split_lists(cells: pa.Array, separator: str) -> pa.Array:
