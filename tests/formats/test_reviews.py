@@ -11,7 +11,7 @@ CORRECTED = [["Sports"], ["Art", "Music"], ["Art"]]
 
 
 def test_a_corrected_type_is_never_passed_over(file):
-    with pytest.raises(InputError, match=r"disagree in 2 rows, as for event 'a'.*types=type "):
+    with pytest.raises(InputError, match=r"disagree in 2 rows, first in line 2.*types=type "):
         read_events(file(REVIEWED))
     assert (
         read_events(file(REVIEWED), column_names={"types": "type"}).types.to_pylist() == CORRECTED

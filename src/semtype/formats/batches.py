@@ -1,7 +1,7 @@
 """What a format hands to the reader: a header, and batches of cells with their lines."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -19,9 +19,9 @@ class Reject(NamedTuple):
     """Why a row cannot be read. `column` is empty if the fault is the whole row's."""
 
     line: int
+    column: str
+    value: str
     problem: str
-    value: str = ""
-    column: str = ""
 
 
 def excerpt(row: bytes | str) -> str:
@@ -37,11 +37,25 @@ class Batch:
     columns: dict[str, pa.Array]
     lines: Array
     rejects: list[Reject] = field(default_factory=list)  # rows that are not in `columns`
+    faults: dict[int, Reject] = field(default_factory=dict)  # rows that are yet to leave them
     counts: Counter[str] = field(default_factory=Counter)
     keys: list[str] = field(default_factory=list)  # of JSON and XML, where each row has its own
     line_count: int = 0  # if given, later batches number their lines from this one's end
     tag_separator: str | None = None  # if the converted tags are still one text a photo
     places: Counter[str] = field(default_factory=Counter)  # signs of swapped coordinates
+
+    def reject(self, rows: Array, problem: str, columns: Sequence[str]) -> None:
+        """Note that these rows cannot be read, for what they have in `columns`."""
+        shown = (self.columns[column].take(rows).to_pylist() for column in columns)
+        for row, *cells in zip(rows.tolist(), *shown, strict=True):
+            value = excerpt(" ".join(str(cell) for cell in cells if cell is not None))
+            self.faults.setdefault(row, Reject(self.lines[row], "+".join(columns), value, problem))
+
+    def drop_rejected(self) -> None:
+        """Take out the rows that `reject` was given."""
+        if self.faults:
+            self.keep(~np.isin(np.arange(len(self.lines)), list(self.faults)))
+            self.rejects, self.faults = [*self.rejects, *self.faults.values()], {}
 
     def keep(self, mask: Array) -> None:
         """Drop the rows where `mask` is false."""

@@ -1,8 +1,10 @@
 """Events with their photos, in any of the ways that an events file can give them."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,15 +15,16 @@ from semtype.core.errors import InputError
 from semtype.core.tables import PHOTO_COLUMNS, Events, Photos, Reading
 from semtype.formats.event_rows import EventRows, read_event_rows
 from semtype.formats.event_types import type_counts
-from semtype.formats.grouping import distinct_photos, links_by_event, maybe_among, positions_in
+from semtype.formats.grouping import distinct_photos, links_by_event, maybe_among
 from semtype.formats.inputs import Source
 from semtype.formats.options import ReadOptions, with_keywords
 from semtype.formats.photos import PhotoStream, photo_names
 from semtype.formats.reader import SKIPPED, condensed, gathered
+from semtype.formats.values.columns import listed
+from semtype.text.vocabulary import lookup
 
 MISSING_PHOTOS = "photos that the photos file lacks"
 TYPES_NOTE = "types found: "
-_TYPES_SHOWN = 30
 
 _Links = tuple[pa.Table, Array, Array]  # photos, and pairs of an event's number and a photo's
 
@@ -38,8 +41,7 @@ def read_events(
     """Read events, in the order of their first rows, each with its photos in order of id.
 
     Args:
-        source: a file in any known format, a folder, "-" for standard input, a data frame, or a
-            list of these.
+        source: a file, a folder, "-" for standard input, a data frame, or a list of these.
         photos: likewise, or `Photos`. They are streamed, and only those are kept that the events
             name by id or whose `event_id` names an event. Without `photos`, the photo columns on
             an event's own rows count as its photos.
@@ -51,24 +53,20 @@ def read_events(
     if isinstance(source, Events) and photos is None:
         return source
     options = with_keywords(options, keywords)
-    wanted = [
-        name for name in (PHOTO_COLUMNS if columns is None else columns) if name != "event_id"
-    ]
+    names = [name for name in (PHOTO_COLUMNS if columns is None else columns) if name != "event_id"]
     if photos is None or (isinstance(photos, list | tuple) and not photos):
-        rows = read_event_rows(source, options, photo_names(wanted), lenient=lenient)
-        photo_readings: list[Reading] = []
+        rows, others = read_event_rows(source, options, photo_names(names), lenient=lenient), ()
         table, event, photo = _own_photos(rows)
     else:
-        rows = read_event_rows(source, options, shared=("photo_id",))
-        (table, event, photo), photo_readings = _linked_photos(
-            rows, photos, wanted, lenient, options
-        )
+        rows = read_event_rows(source, options, shared=["photo_id"])
+        stream = partial(PhotoStream, photos, columns=names, lenient=lenient, options=options)
+        (table, event, photo), others = _linked_photos(rows, stream)
     offsets, photo_rows = links_by_event(event, photo, len(rows.table))
     events = Events(rows.table, Photos(table), offsets, photo_rows)
     repeats = len(event) - len(photo_rows)
     rows.readings[-1].counts += Counter({"photos named twice for one event, counted once": repeats})
     summarise(events, rows.readings[-1])
-    return replace(events, readings=(*condensed(rows.readings), *photo_readings))
+    return replace(events, readings=(*condensed(rows.readings), *others))
 
 
 def require_photo_columns(events: Events, names: Sequence[str], purpose: str) -> None:
@@ -81,10 +79,9 @@ def require_photo_columns(events: Events, names: Sequence[str], purpose: str) ->
 
 
 def _own_photos(rows: EventRows) -> _Links:
-    table = rows.rows.select([n for n in PHOTO_COLUMNS if n in rows.rows.column_names])
-    table = table.drop_columns([name for name in ["event_id"] if name in table.column_names])
-    event, named = rows.event, rows.named_photos()
-    if not set(table.column_names) - {"photo_id"}:
+    own = [name for name in PHOTO_COLUMNS if name in rows.rows.column_names and name != "event_id"]
+    table, event, named = rows.rows.select(own), rows.event, rows.named_photos()
+    if set(own) <= {"photo_id"}:
         event, ids = named or (np.empty(0, np.int64), pa.array([], PHOTO_COLUMNS["photo_id"]))
         table = pa.table({"photo_id": ids})
     elif "photo_ids" in rows.rows.column_names:
@@ -97,62 +94,39 @@ def _own_photos(rows: EventRows) -> _Links:
     return table, event, photo
 
 
-def _linked_photos(
-    rows: EventRows,
-    source: Source,
-    columns: list[str],
-    lenient: Collection[str],
-    options: ReadOptions,
-) -> tuple[_Links, list[Reading]]:
-    named = rows.named_photos()
+def _linked_photos(rows: EventRows, opened: Callable[..., PhotoStream]) -> tuple[_Links, Any]:
+    named, source = rows.named_photos(), rows.readings[0].source
     if not any(reading.columns or reading.rows for reading in rows.readings):
         named = rows.event, pa.array([], TEXT)  # empty JSON shows no columns
-    key, wanted = ("photo_id", named[1]) if named else ("event_id", rows.table["event_id"])
     if not named and not any("event_id" in reading.columns for reading in rows.readings):
         raise InputError(
-            f"{rows.readings[0].source} has no event_id, photo_id or photo_ids column to find its "
-            "photos by. Name one with --column, as in --column event_id=NAME."
+            f"{source} has no event_id, photo_id or photo_ids column to find its photos by. "
+            "Name one with --column, as in --column event_id=NAME."
         )
-    select = key, maybe_among(wanted)
-    stream = PhotoStream(
-        source, columns=columns, required=[key], options=options, select=select, lenient=lenient
-    )
+    key, wanted = ("photo_id", named[1]) if named else ("event_id", rows.table["event_id"])
+    stream = opened(required=[key], select=(key, maybe_among(wanted)))
     table = gathered(batch.table for batch in stream)
-    readings = [replace(reading, counts=reading.counts.copy()) for reading in stream.readings]
-    counts = rows.readings[-1].counts
-    if named:
-        event, ids = named
-        found = positions_in(ids, table["photo_id"])
-        present = found >= 0
-        used = np.zeros(len(table), bool)
-        used[found[present]] = True
-        used = used[positions_in(table["photo_id"], table["photo_id"])]  # and repeats of those
-        used &= table["photo_id"].is_valid().to_numpy()
-        kept, row = distinct_photos(table if used.all() else table.filter(used), by_id=True)
-        event, photo = event[present], row[(np.cumsum(used) - 1)[found[present]]]
-        counts += Counter(
-            {
-                MISSING_PHOTOS: len(ids.filter(~present).unique()),
-                "repeated ids in the photos file, one row kept": int(used.sum()) - len(kept),
-            }
-        )
-    else:
-        event = positions_in(table["event_id"], wanted)
-        table = table.filter(event >= 0)
-        table = table.drop_columns("event_id") if table.num_columns > 1 else table
-        kept, photo = distinct_photos(table, by_id=False)
-        event = event[event >= 0]
-    if len(wanted) and not len(photo):
+    table = table.filter(lookup(table[key], wanted) >= 0)
+    if len(wanted) and not len(table):
         raise InputError(
-            f"No {key} of {rows.readings[0].source}, such as {wanted[0].as_py()!r}, is in "
-            f"{', '.join(reading.source for reading in readings) or 'the photos'}. If another "
-            f"column holds them, name it with --column photos.{key}=NAME."
+            f"No {key} of {source}, such as {wanted[0].as_py()!r}, is in "
+            f"{', '.join(reading.source for reading in stream.readings) or 'the photos'}. If "
+            f"another column holds them, name it with --column photos.{key}=NAME."
         )
-    if readings:
-        needed = int(used.sum()) if named else len(photo)
-        others = sum(reading.rows - reading.counts[SKIPPED] for reading in readings) - needed
-        readings[-1].counts += Counter({"rows not needed for these events": others})
-    return (kept, event, photo), readings
+    readings = deepcopy(stream.readings)  # they may be those of the caller's `Photos`
+    for last in readings[-1:]:
+        others = sum(reading.rows - reading.counts[SKIPPED] for reading in readings) - len(table)
+        last.counts += Counter({"rows not needed for these events": others})
+    if not named:
+        kept, photo = distinct_photos(
+            table.drop_columns(key) if table.shape[1] > 1 else table, by_id=False
+        )
+        return (kept, lookup(table[key], wanted), photo), readings
+    kept = distinct_photos(table, by_id=True)[0]
+    photo, counts = lookup(wanted, kept[key]), rows.readings[-1].counts
+    counts[MISSING_PHOTOS] = len(wanted.filter(photo < 0).unique())
+    counts["repeated ids in the photos file, one row kept"] = len(table) - len(kept)
+    return (kept, named[0][photo >= 0], photo[photo >= 0]), readings
 
 
 def summarise(events: Events, reading: Reading) -> None:
@@ -160,9 +134,7 @@ def summarise(events: Events, reading: Reading) -> None:
     counts = type_counts(events.types)
     reading.notes.append(f"{len(events):,} events with {len(events.photos):,} photos")
     if counts:
-        shown = [f"{name} ({count:,})" for name, count in counts.most_common(_TYPES_SHOWN)]
-        more = f" and {len(counts) - _TYPES_SHOWN:,} more" if len(counts) > _TYPES_SHOWN else ""
-        reading.notes.append(f"{TYPES_NOTE}{', '.join(shown)}{more}")
+        reading.notes.append(TYPES_NOTE + listed([f"{n} ({c:,})" for n, c in counts.items()], 30))
     untyped = int((events.types.value_lengths().to_numpy() == 0).sum()) if counts else 0
     empty = int((np.diff(events.offsets) == 0).sum())
     reading.counts += Counter({"events with no photo": empty, "events with no type": untyped})

@@ -1,6 +1,5 @@
 """From what a user names (files, folders, standard input, data frames) to opened sheets."""
 
-import io
 import os
 import re
 import sys
@@ -8,15 +7,18 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from semtype.core import progress
 from semtype.core.errors import InputError
 from semtype.formats.batches import Sheet
+from semtype.formats.files import folders
 from semtype.formats.files.delimited import open_delimited
+from semtype.formats.files.json import open_json
 from semtype.formats.files.parquet import open_frame, open_parquet
 from semtype.formats.files.sed import open_sed_run
 from semtype.formats.files.streams import ByteStream, as_utf8, unpacked
+from semtype.formats.files.xlsx import open_workbook
 from semtype.formats.files.yfcc import open_yfcc
 from semtype.formats.options import ReadOptions
 from semtype.formats.values.columns import known_count
@@ -36,21 +38,15 @@ def list_inputs(source: Source, options: ReadOptions) -> tuple[list[Any], list[s
     entries = list(source) if isinstance(source, list | tuple) else [source]
     entries = [Path(e) if isinstance(e, str | os.PathLike) else e for e in entries]
     paths = [entry for entry in entries if isinstance(entry, Path) and str(entry) != "-"]
-    if missing := [path for path in paths if not path.exists()]:
-        raise InputError(f"{missing[0]} does not exist.")
+    for path in (path for path in paths if not path.exists()):
+        raise InputError(f"{path} does not exist.")
     if not entries:
         raise InputError("No input was given.")
-    if not any(path.is_dir() or path.suffix.lower() == ".json" for path in paths):
-        return entries, []
-    from semtype.formats.files import folders
-
-    found, passed = list[Any](), list[Path]()
+    found, passed, is_table = list[Any](), list[Path](), partial(_is_table, options)
     for entry in entries:
         is_folder = isinstance(entry, Path) and entry.is_dir()
-        found += (
-            folders.tables_in(entry, partial(_is_table, options), passed) if is_folder else [entry]
-        )
-    return folders.with_sidecars_joined(found, passed), [folders.passed_note(passed)] * bool(passed)
+        found += folders.tables_in(entry, is_table, passed) if is_folder else [entry]
+    return folders.with_sidecars_joined(found, passed), folders.passed_notes(passed)
 
 
 def _is_table(options: ReadOptions, path: Path) -> bool:
@@ -95,22 +91,14 @@ def _open_file(
     size = path.stat().st_size if regular else None
     advance = stack.enter_context(progress.task(f"Reading {Path(name_of(path)).name}", size))
     stream, codec = unpacked(file, regular, advance, stack)
-
-    def whole() -> BinaryIO:
-        return file if regular and not codec else io.BytesIO(stream.rest())
-
     if (magic := stream.head(4)) in _REFUSALS:
         raise InputError(_REFUSALS[magic])
     if magic.startswith(b"\xff\xd8\xff"):
-        from semtype.formats.files.folders import exiftool_advice
-
-        raise InputError(f"it is a picture, not a table. {exiftool_advice(path.parent)}")
+        raise InputError(f"it is a picture, not a table. {folders.exiftool_advice(path.parent)}")
     if magic == b"PAR1":
-        sheet = open_parquet(whole(), advance)
+        sheet = open_parquet(stream.as_file(), advance)
     elif magic == b"PK\x03\x04":
-        from semtype.formats.files.xlsx import open_workbook
-
-        sheet = open_workbook(whole(), options.sheet, told)
+        sheet = open_workbook(stream.as_file(), options.sheet, told)
     else:
         sheet = _open_text(as_utf8(stream, options.encoding), path.name, told, sed_runs)
     sheet.format += f" ({codec})" if codec else ""
@@ -120,12 +108,10 @@ def _open_file(
 def _open_text(stream: ByteStream, name: str, told: list[str], sed_runs: bool) -> Sheet:
     endings = set(Path(name.lower()).suffixes[-2:])
     if _XML.match(stream.head()) and not endings & {".csv", ".tsv"}:
-        from semtype.formats.files.xml import open_xml
+        from semtype.formats.files.xml import open_xml  # lxml is slow to import
 
         return open_xml(stream)
     if _JSON.match(stream.head()) or endings & {".json", ".jsonl", ".geojson"}:
-        from semtype.formats.files.json import open_json
-
         return open_json(stream, told)
     sheet = open_yfcc(stream) or (open_sed_run(stream, name, told) if sed_runs else None)
     return sheet or open_delimited(stream, told)

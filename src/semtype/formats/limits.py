@@ -12,6 +12,7 @@ KEYS = 4000  # of the rows in a batch of JSON or XML; exiftool knows a few hundr
 TAGS_A_PHOTO = 10_000  # Flickr allows 75
 NESTING = 64  # of JSON objects
 JSON_VALUE_BYTES = 1024 * MIB  # held whole, unlike the items of a long list
+QUERY_BYTES = 16 * MIB
 WORKBOOK_CELLS = 100_000_000
 BAD_ROWS = 1_000_000  # that may be skipped
 
@@ -28,6 +29,4 @@ MANY_TAGS = f"has over {TAGS_A_PHOTO:,} tags, the limit"
 def refuse_bomb(packed_bytes: int, unpacked_bytes: int) -> None:
     """Stop if data unpacks to more than any real metadata does."""
     if unpacked_bytes > max(EXPANSION_FREE_BYTES, EXPANSION * packed_bytes):
-        raise InputError(
-            f"it unpacks to over {EXPANSION} times its size, the limit for packed input."
-        )
+        raise InputError(f"it unpacks to over {EXPANSION} times its size, the limit.")

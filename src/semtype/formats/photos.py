@@ -10,6 +10,7 @@ from semtype.core.errors import InputError
 from semtype.core.tables import PHOTO_COLUMNS, Photos, Reading
 from semtype.core.threads import ordered_map
 from semtype.formats.batches import BATCH_ROWS, Batch
+from semtype.formats.files.json import open_documents
 from semtype.formats.inputs import Source
 from semtype.formats.options import ReadOptions, with_keywords
 from semtype.formats.reader import Request, Result, condensed, gathered, read_batches
@@ -80,8 +81,6 @@ class PhotoStream:
 
 def photos_of_replies(replies: Iterable[dict[str, Any]]) -> Photos:
     """The photos in decoded replies of Flickr's API. Unreadable ones are counted and left out."""
-    from semtype.formats.files.json import open_documents
-
     sheet = open_documents([list(replies)])
     sheet.name = "Flickr's replies"
     photos = read_photos(sheet, skip_bad_rows=True)
@@ -100,8 +99,7 @@ def read_photos(
     """Read photos into memory.
 
     Args:
-        source: a file in any known format, a folder, "-" for standard input, a data frame, or a
-            list of these.
+        source: a file, a folder, "-" for standard input, a data frame, or a list of these.
         columns: which of the photo columns to read. By default, all that the input has.
         required: columns without which the input is refused.
         options: how to read it. Its fields may also be given as keywords, as in
@@ -109,5 +107,4 @@ def read_photos(
     """
     options = with_keywords(options, keywords)
     stream = PhotoStream(source, columns=columns, required=required, options=options)
-    table = gathered(batch.table for batch in stream)
-    return Photos(table, stream.readings)
+    return Photos(gathered(batch.table for batch in stream), stream.readings)

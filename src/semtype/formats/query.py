@@ -12,9 +12,9 @@ import tomli_w
 from semtype.core.errors import InputError
 from semtype.core.outputs import PathLike, output_file
 from semtype.core.query import Query, ScheduledEvent, Topic, Venue, entry_name, refuse, unknown
+from semtype.formats import limits
 
 _SECTIONS = {"topics": Topic, "venues": Venue, "events": ScheduledEvent}
-_LARGEST_BYTES = 16 * 2**20
 _EXPECTED = {
     str: "text in quotes",
     float: "a number",
@@ -27,33 +27,16 @@ _EXPECTED = {
 def read_query(path: PathLike) -> Query:
     """Read and check a query. Every mistake is refused with its entry named."""
     with Path(path).open("rb") as file:
-        content = file.read(_LARGEST_BYTES + 1)
-    if len(content) > _LARGEST_BYTES:
+        content = file.read(limits.QUERY_BYTES + 1)
+    if len(content) > limits.QUERY_BYTES:
         raise InputError(f"{path} is too large for a query: the limit is 16 MB.")
     try:
         document = tomllib.loads(content.decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text, as TOML must be.") from error
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from error
-
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from error
     mistakes: list[str] = []
-    sections: dict[str, Any] = {}
-    for section, kind in _SECTIONS.items():
-        tables = document.pop(section, [])
-        if not (isinstance(tables, list) and all(isinstance(t, dict) for t in tables)):
-            mistakes.append(f"each entry of {section} must begin with [[{section}]]")
-            continue
-        entries = []
-        for number, table in enumerate(tables, 1):
-            values, faults = _values(kind, table)
-            name = entry_name(section, number, table.get("name", table.get("title")))
-            mistakes += [f"{name}: {fault}" for fault in faults]
-            entries.append(None if faults else kind(**values))
-        sections[section] = tuple(entries)
-    period, faults = _values(Query, document)
-    refuse(str(path), faults + mistakes)
-    query = Query(**period, **sections)
+    query = _entry(Query, document, "", mistakes)
+    refuse(str(path), mistakes)
     query.check(str(path))
     return query
 
@@ -78,21 +61,28 @@ def _table(entry: Any) -> str:
     return tomli_w.dumps({k: v for k, v in values if k not in _SECTIONS and v not in (None, ())})
 
 
-def _values(kind: Any, table: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
-    """A TOML table as the arguments of a class, and its mistakes."""
-    fields = {field.name: field for field in dataclasses.fields(kind)}
-    faults = [unknown("key", key, fields) for key in table if key not in fields]
-    values = {}
+def _entry(kind: Any, table: dict[str, Any], place: str, mistakes: list[str]) -> Any:
+    """A TOML table as an instance of a class, or None once there are mistakes."""
+    fields, values = {field.name: field for field in dataclasses.fields(kind)}, dict[str, Any]()
+    mistakes += [place + unknown("key", key, fields) for key in table if key not in fields]
     for name, field in fields.items():
-        if name in table:
+        if (value := table.get(name)) is None:
+            if field.default is dataclasses.MISSING:
+                mistakes.append(f"{place}the key {name!r} is missing")
+        elif name not in _SECTIONS:
             try:
-                values[name] = _convert(table[name], field.type)
+                values[name] = _convert(value, field.type)
             except ValueError as error:
-                shown = repr(table[name]) if isinstance(table[name], str) else str(table[name])
-                faults.append(f"{name} must be {error}, not {shown:.60}")
-        elif field.default is dataclasses.MISSING:
-            faults.append(f"the key {name!r} is missing")
-    return values, faults
+                shown = repr(value) if isinstance(value, str) else value
+                mistakes.append(f"{place}{name} must be {error}, not {shown!s:.60}")
+        elif isinstance(value, list) and all(isinstance(each, dict) for each in value):
+            values[name] = ()
+            for number, each in enumerate(value, 1):
+                label = entry_name(name, number, each.get("name", each.get("title")))
+                values[name] += (_entry(_SECTIONS[name], each, f"{label}: ", mistakes),)
+        else:
+            mistakes.append(f"each entry of {name} must begin with [[{name}]]")
+    return None if mistakes else kind(**values)
 
 
 def _convert(value: Any, annotation: Any) -> Any:

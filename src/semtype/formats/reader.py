@@ -1,7 +1,6 @@
 """The one reading path: open each input, find its columns, convert its batches on all threads."""
 
 import os
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from semtype.core.errors import InputError
 from semtype.core.tables import PHOTO_COLUMNS, Reading
 from semtype.core.threads import ordered_map
 from semtype.formats import limits
-from semtype.formats.batches import VIDEOS, Batch, Part, Reject, Sheet, excerpt
+from semtype.formats.batches import VIDEOS, Batch, Part, Reject, Sheet
 from semtype.formats.files.exports import export_of
 from semtype.formats.inputs import Source, list_inputs, name_of, open_sheet
 from semtype.formats.options import LISTS, BadRow, ReadOptions, scopes_of
@@ -27,7 +26,6 @@ from semtype.formats.values.conversion import column_of
 from semtype.formats.writing import write_table
 
 Result = TypeVar("Result")
-_Loaded = tuple[Batch, Evidence]
 
 SKIPPED = "unreadable rows skipped"
 KEPT = "kept "  # before the name of a column that is passed on as the file has it
@@ -65,8 +63,9 @@ def read_batches(
         told = columns.told_for(options.column_names, [request.role, *scopes_of(entry)])
         sed_runs = "photo_ids" in request.names
         with open_sheet(entry, options, request.header_names, sed_runs=sed_runs) as sheet:
-            readings.append(Reading(name_of(entry), sheet.format, notes=sheet.notes))
-            yield from _SheetReader(sheet, request, options, told, readings[-1]).map(function)
+            sheet.name = name_of(entry)
+            readings.append((reader := _SheetReader(sheet, request, options, told)).reading)
+            yield from reader.map(function)
     readings[-1].notes += notes
     if options.bad_rows and (path := options.bad_rows_file):
         write_table(pa.Table.from_pylist([row._asdict() for row in options.bad_rows]), path)
@@ -88,10 +87,8 @@ def gathered(tables: Iterable[pa.Table]) -> pa.Table:
     """Tables as one. A column is null where it lacks, and text if they differ in its type."""
     tables = list(tables)
     kinds = Counter(name for name, _ in {(f.name, f.type) for t in tables for f in t.schema})
-    alike = (
-        {n: plain_text(t[n]) if kinds[n] > 1 else t[n] for n in t.column_names} for t in tables
-    )
-    return pa.concat_tables(map(pa.table, alike), promote_options="default")
+    same = ({n: plain_text(t[n]) if kinds[n] > 1 else t[n] for n in t.schema.names} for t in tables)
+    return pa.concat_tables(map(pa.table, same), promote_options="default")
 
 
 def condensed(readings: Sequence[Reading]) -> tuple[Reading, ...]:
@@ -113,16 +110,13 @@ def condensed(readings: Sequence[Reading]) -> tuple[Reading, ...]:
 class _SheetReader:
     """The state of reading one input."""
 
-    def __init__(
-        self, sheet: Sheet, request: Request, options: ReadOptions, told: dict, reading: Reading
-    ) -> None:
+    def __init__(self, sheet: Sheet, request: Request, options: ReadOptions, told: dict) -> None:
         self.sheet, self.request, self.options, self.told = sheet, request, options, told
-        self.reading, self.export = reading, export_of(sheet.header)
-        reading.format += f", as from {self.export.title}" if self.export.title else ""
-        separator = sheet.separator or self.export.separator
-        self.conventions = Conventions(
-            options, told, sheet.header, request.lenient, separator, reading.notes
-        )
+        self.export = export_of(sheet.header)
+        form = f"{sheet.format}, as from {self.export.title}" if self.export.title else sheet.format
+        self.reading = Reading(sheet.name, form, notes=sheet.notes)
+        sheet.separator = sheet.separator or self.export.separator
+        self.conventions = Conventions(options, told, sheet, request.lenient)
         self.first_match = self._match(sheet.header)
 
     def map(self, function: Callable[[Batch], Result]) -> Iterator[Result]:
@@ -200,16 +194,14 @@ class _SheetReader:
                 f"with --column, as in --column {self.request.names[0]}={[*header, 'NAME'][0]}."
             )
 
-    def _load(self, part: Part) -> _Loaded:
+    def _load(self, part: Part) -> tuple[Batch, Evidence]:
         """A batch with no cell over the limit, and what it shows of its columns' conventions."""
         batch, found = part(), Evidence()
-        for column in list(batch.columns):
-            if (cells := batch.columns[column]).type == TEXT and cells.nbytes > limits.CELL_BYTES:
+        for column, cells in batch.columns.items():
+            if cells.type == TEXT and cells.nbytes > limits.CELL_BYTES:
                 long = np.diff(text_buffers(cells)[0]) > limits.CELL_BYTES
-                batch.rejects += [
-                    Reject(n, limits.LONG_CELL, "", column) for n in batch.lines[long]
-                ]
-                batch.keep(~long)
+                batch.reject(np.flatnonzero(long), limits.LONG_CELL, [column])
+        batch.drop_rejected()
         for name, sources in self._matched(batch.keys).items():
             if name not in TIMES or len(sources) == 1:  # one with fallbacks is not judged
                 for key in ((name, c) for s in sources for c in (s if name in LISTS else s[:1])):
@@ -237,52 +229,37 @@ class _SheetReader:
 
     def _convert(self, batch: Batch) -> None:
         """Turn the file's columns into semtype's. Rows with an unreadable one become rejects."""
-        request, matched = self.request, self._matched(batch.keys)
+        request, matched, values = self.request, self._matched(batch.keys), {}
         if request.select and (name := request.select[0]) in matched:
             cells, findings = column_of(name, matched[name], batch, self.conventions)
             wanted = request.select[1](cells)
             for bad, _ in findings.bad:
                 wanted[bad] = True  # to be reported with the rest
             batch.keep(wanted)
-        values, rejects = {}, dict[int, Reject]()
         for name, sources in matched.items():
             first, *others = chain(*sources)
             is_unsplit = name == "tags" and not request.split_tags and not others
-            if is_unsplit and lists.is_plain(batch.columns[first]):
-                values[name] = batch.columns[first]
-                batch.tag_separator = self.conventions.chosen[name, first] or lists.UNIT_SEPARATOR
+            if is_unsplit and lists.is_plain(cells := batch.columns[first]):
+                mark = self.conventions.chosen[name, first] or lists.UNIT_SEPARATOR
+                values[name], batch.tag_separator = cells, mark
                 continue
             values[name], findings = column_of(name, sources, batch, self.conventions)
             batch.counts.update(findings.counts)
             for bad, problem in findings.bad:
                 if name in request.lenient:
                     batch.counts[f"unreadable values of {name}, read as unknown"] += len(bad)
-                    continue
-                shown = (batch.columns[column].take(bad).to_pylist() for column in sources[0])
-                for row, *parts in zip(bad, *shown, strict=True):
-                    value = excerpt(" ".join(str(cell) for cell in parts if cell is not None))
-                    rejects.setdefault(
-                        row, Reject(batch.lines[row], problem, value, "+".join(sources[0]))
-                    )
+                else:
+                    batch.reject(bad, problem, sources[0])
         if "point" in values:
             values["lat"], values["lon"] = values.pop("point").flatten()
         # Rows of JSON or XML may lack every key, and a table with no column would lose them.
         for name in {*(request.required or (() if values else request.names[:1]))} - {*values}:
-            kind = TEXT_LIST if name in LISTS else PHOTO_COLUMNS.get(name, TEXT)
-            values[name] = pa.nulls(len(batch.lines), kind)
+            values[name] = pa.nulls(len(batch.lines), PHOTO_COLUMNS.get(name, TEXT_LIST))
         kept = {KEPT + name: cells for name, cells in batch.columns.items() if request.keep_others}
         batch.columns = {name: values[name] for name in request.names if name in values} | kept
-        if rejects:
-            batch.rejects += rejects.values()
-            batch.keep(~np.isin(np.arange(len(batch.lines)), list(rejects)))
+        batch.drop_rejected()
         if "lat" in values and "lon" in values:
-            place = [np.asarray(batch.columns[name]) for name in ("lat", "lon")]
-            north, east = (
-                np.where(d % 1, d, d / 1e6) if self.export.millionths else d for d in place
-            )
-            batch.columns["lat"], batch.columns["lon"] = coordinates.checked_places(
-                north, east, batch.counts, batch.places, keep_zero=self.sheet.in_memory
-            )
+            coordinates.check_places(batch, self.export.millionths, self.sheet.in_memory)
 
     def _skip(self, rejects: list[Reject]) -> None:
         self.reading.counts[SKIPPED] += len(rejects)
@@ -291,10 +268,7 @@ class _SheetReader:
         if self.reading.counts[SKIPPED] > limits.BAD_ROWS:
             last = self._explain(rejects[-1]).splitlines()[0].partition(" Mend it")[0]
             raise InputError(f"over {limits.BAD_ROWS:,} rows are unreadable, the limit. See {last}")
-        name = self.reading.source
-        self.options.bad_rows.extend(
-            BadRow(name, r.line, r.column, r.value, r.problem) for r in rejects
-        )
+        self.options.bad_rows.extend(BadRow(self.reading.source, *reject) for reject in rejects)
 
     def _explain(self, reject: Reject) -> str:
         place = f"{self.sheet.unit} {reject.line:,}"
@@ -321,12 +295,8 @@ class _SheetReader:
         used = {column for sources in matched.values() for column in chain(*sources)}
         reading.unused = [column for column in header if column not in used]
         reading.counts = +reading.counts
-        if matched.keys() & {"lat", "point"}:
-            lat, lon = (matched.get(name, [(point,)])[0][0] for name in ("lat", "lon"))
-            flags = [
-                f"--column {shlex.quote(pair)}"
-                for pair in (f"lat={lon}", f"lon={lat}", f"lat={lat}")
-            ]
-            # Naming the column that would have been found anyway says that it is right.
-            swap = "" if point or "lat" in told.lower() else " ".join(flags[:2])
-            coordinates.check_order(places, str(lat), swap, "" if told else flags[2])
+        if places["huge"] > places["valid"]:
+            coordinates.refuse_projection("a CRS that it does not name")
+        # Naming the column that would have been found anyway says that it is right.
+        if {"lat", "lon"} <= matched.keys() and "lat" not in told.lower():
+            coordinates.check_order(places, matched["lat"][0][0], matched["lon"][0][0], bool(told))

@@ -14,24 +14,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.core import progress
-from semtype.core.arrays import (
-    TEXT,
-    Array,
-    is_list,
-    joined,
-    list_array,
-    list_parts,
-    text_buffers,
-    text_bytes,
-    unchunked,
-)
+from semtype.core import arrays, progress
+from semtype.core.arrays import TEXT, is_list, joined
 from semtype.core.errors import InputError
 from semtype.core.outputs import PathLike, is_stream, output_file
 from semtype.core.threads import ordered_map
 from semtype.formats.batches import BATCH_ROWS
 from semtype.formats.options import LISTS
-from semtype.formats.values.cells import escaped, holds, mask_of, plain_text
+from semtype.formats.values.cells import escaped, holds, matches, plain_text, without
 from semtype.formats.values.lists import SEPARATORS, prevailing_separator, separator_evidence
 
 _ENDINGS = (".csv", ".tsv", ".jsonl", ".parquet", ".geojson")
@@ -74,54 +64,37 @@ def write_table(table: pa.Table, path: PathLike | None = None) -> None:
 
     In CSV and TSV, text that a spreadsheet would run gets an apostrophe, which reading removes.
     """
-    table = pa.table(table)
-    # A bar would be drawn among the rows on standard output.
-    shown = progress.report_progress(lambda task: None) if is_stream(path) else nullcontext()
-    with shown, progress.task("Writing", len(table)) as advance:
-        write_pieces([table], path, advance)
+    write_pieces([table := pa.table(table)], path, len(table))
 
 
-def write_pieces(
-    pieces: Iterable[pa.Table],
-    path: PathLike | None,
-    advance: Callable[[float], None] = lambda rows: None,
-) -> None:
-    """`write_table` for a table in one or more pieces, which are never held all at once."""
+def write_pieces(pieces: Iterable[pa.Table], path: PathLike | None, total: int = 0) -> None:
+    """`write_table` for a table in pieces, never all held at once. `total` rows make a bar."""
     pieces = iter(pieces)
-    first = next(pieces)
-    pieces = chain([first], pieces)
+    first, ending = next(pieces), table_ending(path)
     check_table_output(path, places={"lat", "lon"} <= set(first.column_names))
-    ending = table_ending(path)
-
-    def write_rows(
-        tables: Iterable[pa.Table], lines: Callable[[pa.Table], pa.Array], skip_bytes: int = 0
-    ) -> None:
-        step = max(1, min(BATCH_ROWS, (1 << 20) // max(first.num_columns, 1)))
-        slices = (t.slice(start, step) for t in tables for start in range(0, len(t), step))
-        for text in ordered_map(lines, slices):
-            if is_stream(path) and file.isatty():
-                text = pc.replace_substring_regex(text, _STEERS_A_TERMINAL, "\ufffd")
-            file.write(text_bytes(text)[skip_bytes:])
-            skip_bytes = 0
-            advance(len(text))
-
-    with opened_output(path) as file:
+    pieces, step = chain([first], pieces), min(BATCH_ROWS, (1 << 20) // (first.num_columns + 1) + 1)
+    # On standard output, a bar would be drawn among the rows.
+    bar = progress.task("Writing", total) if total and not is_stream(path) else nullcontext(abs)
+    with bar as advance, opened_output(path) as file:
         if ending == ".parquet":
             import pyarrow.parquet as pq
 
             with pq.ParquetWriter(file, first.schema, compression="zstd") as writer:
                 for piece in pieces:
                     writer.write_table(piece)
-        elif ending == ".jsonl":
-            write_rows(pieces, lambda rows: joined(_json_objects(rows), "\n"))
-        elif ending == ".geojson":
-            file.write(b'{"type": "FeatureCollection", "features": [')
-            write_rows(pieces, _geojson_features, skip_bytes=1)
-            file.write(b"\n]}\n")
-        else:
-            lines = partial(_delimited_lines, delimiter="," if ending == ".csv" else "\t")
+            return
+        if ending in (".csv", ".tsv"):
             header = pa.table({name: [name] for name in first.column_names})
-            write_rows(chain([header], map(_with_list_cells, pieces)), lines)
+            pieces = chain([header], map(_with_list_cells, pieces))
+        lines, opening, closing = _FORMS[ending]
+        file.write(opening)
+        slices = (t.slice(start, step) for t in pieces for start in range(0, len(t), step))
+        for number, text in enumerate(ordered_map(lines, slices)):
+            if is_stream(path) and file.isatty():
+                text = pc.replace_substring_regex(text, _STEERS_A_TERMINAL, "\ufffd")
+            file.write(arrays.text_bytes(text)[1 if opening and not number else 0 :])  # its comma
+            advance(len(text))
+        file.write(closing)
 
 
 def _with_list_cells(table: pa.Table) -> pa.Table:
@@ -131,77 +104,63 @@ def _with_list_cells(table: pa.Table) -> pa.Table:
 
 def _list_cells(name: str, column: pa.ChunkedArray) -> pa.Array:
     """Lists as cells that read back the same: `|` between types, a comma between tags and ids."""
-    offsets, items = list_parts(column)
-    items = plain_text(items).fill_null("")
-    lists = list_array(offsets, items)
-    order = ",|;" if name in ("tags", "photo_ids") else SEPARATORS
-    separator = next((mark for mark in order if not holds(items, mark)), None)
-    if separator is None:
-        return _json_values(lists)
-    cells = pc.binary_join(lists, pa.scalar(separator, TEXT))
-    spaces = order != SEPARATORS
-    read_as = prevailing_separator(separator_evidence(cells), spaces=spaces)
-    if name not in LISTS or read_as in ("", separator):
-        return cells
-    # As with the lone tag `new york`: a closing separator shows that the cell is one item.
-    doubtful = pc.match_substring_regex(cells, "[ ,;|]" if spaces else "[,;|]")
-    closed = pc.if_else(doubtful, joined(cells, separator), cells)
-    reads_back = prevailing_separator(separator_evidence(closed), spaces=spaces) == separator
-    return closed if reads_back else _json_values(lists)
+    (offsets, items), spaces = arrays.list_parts(column), name in ("tags", "photo_ids")
+    lists = arrays.list_array(offsets, items := plain_text(items).fill_null(""))
+    for mark in [mark for mark in (",|;" if spaces else SEPARATORS) if not holds(items, mark)][:1]:
+        cells = pc.binary_join(lists, pa.scalar(mark, TEXT))
+        for _ in range(2):
+            read_as = prevailing_separator(separator_evidence(cells), spaces=spaces)
+            if name not in LISTS or read_as in ("", mark):
+                return cells
+            # As with the lone tag `new york`: a closing separator shows that the cell is one item.
+            doubtful = matches(cells, "[ ,;|]" if spaces else "[,;|]")
+            cells = pc.if_else(doubtful, joined(cells, mark), cells)
+    return _json_values(lists)
 
 
 def _is_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
 
 
-def _delimited_lines(rows: pa.Table, delimiter: str) -> pa.Array:
+def _delimited_lines(delimiter: str, rows: pa.Table) -> pa.Array:
     texts = [plain_text(c) if _is_number(c.type) else escaped(plain_text(c)) for c in rows.columns]
     # Quotes around every cell show that one which looks like whole rows is quoted on purpose.
     doubtful = np.zeros(len(rows), bool)
     for cells in (cells for cells in texts if holds(cells, "\n") or holds(cells, "\r")):
-        many = mask_of(pc.greater_equal(pc.count_substring(cells, delimiter), len(texts) - 1))
-        doubtful |= many & mask_of(pc.match_substring_regex(cells, r"[\r\n]"))
+        many = np.asarray(pc.count_substring(cells, delimiter)) >= len(texts) - 1
+        doubtful |= many & matches(cells, r"[\r\n]")
+    special = f'[{delimiter};\t"\r\n]|^ | $'  # a spreadsheet may cut at a semicolon or a tab too
     for number, cells in enumerate(texts):
-        special = doubtful
-        if not _is_number(rows.column(number).type):
-            # A semicolon or tab is quoted too, since a spreadsheet may cut cells there.
-            special = special | mask_of(
-                pc.match_substring_regex(cells, f'[{delimiter};\t"\r\n]|^ | $')
-            )
-        if special.any():
+        needs = doubtful if _is_number(rows[number].type) else doubtful | matches(cells, special)
+        if needs.any():
             cells = pc.if_else(
-                special, joined('"', pc.replace_substring(cells, '"', '""'), '"'), cells
+                needs, joined('"', pc.replace_substring(cells, '"', '""'), '"'), cells
             )
         texts[number] = cells.fill_null("")
     return joined(joined(*texts, between=delimiter), "\n")
 
 
-def _json_values(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    cells = unchunked(column)
+def _json_values(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
     if is_list(cells.type):
-        cells = cells.cast(pa.large_list(cells.type.value_type))
-        items = pa.LargeListArray.from_arrays(cells.offsets, _json_values(cells.values))
-        lists = joined("[", pc.binary_join(items, pa.scalar(", ", TEXT)), "]")
-        return pc.if_else(cells.is_valid(), lists, pa.scalar("null", TEXT))
+        offsets, items = arrays.list_parts(cells)
+        text = pc.binary_join(
+            arrays.list_array(offsets, _json_values(items)), pa.scalar(", ", TEXT)
+        )
+        return without(joined("[", text, "]"), np.asarray(cells.is_null())).fill_null("null")
     text = plain_text(cells)
     if not _is_number(cells.type) and not pa.types.is_nested(cells.type):
-        for code in (92, 34, *_controls_in(text)):
-            text = pc.replace_substring(text, chr(code), json.dumps(chr(code))[1:-1])
+        data = np.frombuffer(arrays.text_bytes(text), np.uint8)
+        for character in '\\"' + bytes(np.unique(data[data < 32])).decode():
+            text = pc.replace_substring(text, character, json.dumps(character)[1:-1])
         text = joined('"', text, '"')
     return text.fill_null("null")
 
 
-def _controls_in(text: pa.Array) -> list[int]:
-    data: Array = text_buffers(text)[1]
-    return sorted(set(data[data < 32].tobytes()))
-
-
 def _json_objects(rows: pa.Table) -> pa.Array:
-    pairs = [
-        joined(json.dumps(name, ensure_ascii=False) + ": ", _json_values(column))
-        for name, column in zip(rows.column_names, rows.columns, strict=True)
-    ]
-    return joined("{", joined(*pairs, between=", "), "}")
+    keys = [json.dumps(name, ensure_ascii=False) + ": " for name in rows.column_names]
+    return joined(
+        "{", joined(*map(joined, keys, map(_json_values, rows.columns)), between=", "), "}"
+    )
 
 
 def _geojson_features(rows: pa.Table) -> pa.Array:
@@ -210,3 +169,12 @@ def _geojson_features(rows: pa.Table) -> pa.Array:
     others = rows.drop_columns(["lat", "lon"])
     properties = _json_objects(others) if others.num_columns else "{}"
     return joined(',\n{"type": "Feature", "geometry": ', point, ', "properties": ', properties, "}")
+
+
+# For each ending of text: what makes its lines, and what stands before and after them.
+_FORMS: dict[str, tuple[Callable[[pa.Table], pa.Array], bytes, bytes]] = {
+    ".csv": (partial(_delimited_lines, ","), b"", b""),
+    ".tsv": (partial(_delimited_lines, "\t"), b"", b""),
+    ".jsonl": (lambda rows: joined(_json_objects(rows), "\n"), b"", b""),
+    ".geojson": (_geojson_features, b'{"type": "FeatureCollection", "features": [', b"\n]}\n"),
+}

@@ -62,7 +62,7 @@ def _batch(
         if is_totals_row(cells_in(block.row(row), layout.delimiter)):
             used[row], batch.counts["a last row of totals, passed over"] = False, 1
     for row in (row for row in problems if used[row]):
-        batch.rejects.append(Reject(batch.lines[row], problems[row], excerpt(block.row(row))))
+        batch.rejects.append(Reject(batch.lines[row], "", excerpt(block.row(row)), problems[row]))
         used[row] = False
     batch.keep(used)
     if layout.quoted:  # as a spreadsheet or a person writes

@@ -21,58 +21,50 @@ _BY_PRODUCT = re.compile(r"(?i)^(\.|~\$|_(common_)?metadata$|(readme|license)\b)
 
 def tables_in(folder: Path, is_table: Callable[[Path], bool], passed: list[Path]) -> list[Path]:
     """The tables under a folder, in order of name. `is_table` judges where the name does not."""
-    tables, seen, start = list[Path](), set[Path](), len(passed)
-    for path in _walk(folder, seen):
-        if not path.is_file() or _BY_PRODUCT.search(path.name) or _PICTURE.search(path.name):
-            passed.append(path)
-        else:
-            (tables if _TABLE.search(path.name) or is_table(path) else passed).append(path)
-    if not tables and any(_PICTURE.search(path.name) for path in passed[start:]):
+    tables, others = list[Path](), list[Path]()
+    for path in _walk(folder, {folder.resolve()}):
+        may_be = path.is_file() and not (
+            _BY_PRODUCT.search(path.name) or _PICTURE.search(path.name)
+        )
+        (tables if may_be and (_TABLE.search(path.name) or is_table(path)) else others).append(path)
+    if not tables and any(_PICTURE.search(path.name) for path in others):
         raise InputError(f"{folder} holds pictures, and no table. {exiftool_advice(folder)}")
     if not tables:
-        raise InputError(f"{folder} holds no table. {passed_note(passed[start:])}".strip())
+        raise InputError("\n  ".join([f"{folder} holds no table.", *passed_notes(others)]))
+    passed += others
     return tables
 
 
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     """Files, and the folders not entered. Links are followed, but to nothing a second time."""
-    seen.add(folder.resolve())
     for path in sorted(folder.iterdir()):
-        real = (
-            path.resolve() if path.is_symlink() or path.is_dir() else folder.resolve() / path.name
-        )
-        if real in seen:
-            continue
-        seen.add(real)
-        is_scratch = path.name.startswith((".", "__", "_temporary", "_delta_log"))
-        yield from _walk(path, seen) if path.is_dir() and not is_scratch else [path]
+        if (real := Path(os.path.realpath(path))) not in seen:
+            seen.add(real)
+            is_scratch = path.name.startswith((".", "__", "_temporary", "_delta_log"))
+            yield from _walk(path, seen) if path.is_dir() and not is_scratch else [path]
 
 
 def with_sidecars_joined(entries: list[Any], passed: list[Path]) -> list[Any]:
     """Make one input of each export's files of a photo. Its other files describe albums."""
-    heads = {}
-    for path in entries:
-        if isinstance(path, Path) and path.suffix.lower() == ".json" and path.is_file():
-            content = path.read_bytes() if path.stat().st_size < limits.MIB else b""
-            if re.match(rb"(\xef\xbb\xbf)?\s*\{", content) and b'}\n{"' not in content:
-                heads[path] = [e.title for e in EXPORTS if (e.sidecar_key or b"\0") in content][:1]
-    sheets = []
-    for export in EXPORTS:
-        if files := [path for path, titles in heads.items() if export.title in titles]:
-            sheets.append(open_sidecars(files))
-            sheets[-1].name = os.path.commonpath([file.absolute() for file in files])
-    if not sheets:
+    objects: dict[bytes, list[Path]] = {}
+    for path in (e for e in entries if isinstance(e, Path) and e.suffix.lower() == ".json"):
+        content = path.read_bytes() if path.is_file() and path.stat().st_size < limits.MIB else b""
+        if re.match(rb"(\xef\xbb\xbf)?\s*\{", content) and b'}\n{"' not in content:
+            keys = (e.sidecar_key for e in EXPORTS if e.sidecar_key and e.sidecar_key in content)
+            objects.setdefault(next(keys, b""), []).append(path)
+    if not (sheets := [open_sidecars(files) for key, files in objects.items() if key]):
         return entries
-    passed += [path for path, titles in heads.items() if not titles]
-    return [e for e in entries if not (isinstance(e, Path) and e in heads)] + sheets
+    passed += objects.get(b"", [])
+    joined = set().union(*objects.values())
+    return [e for e in entries if not (isinstance(e, Path) and e in joined)] + sheets
 
 
-def passed_note(passed: list[Path]) -> str:
+def passed_notes(passed: list[Path]) -> list[str]:
     """Pictures are counted, and other files named."""
     names = [str(path) for path in passed if not _PICTURE.search(path.name)]
-    pictures = len(passed) - len(names)
-    names = [f"{pictures:,} pictures or videos"] * bool(pictures) + names
-    return f"files passed over: {listed(names, 50)}" if names else ""
+    if pictures := len(passed) - len(names):
+        names.insert(0, f"{pictures:,} pictures or videos")
+    return [f"files passed over: {listed(names)}"] if names else []
 
 
 def exiftool_advice(path: Path) -> str:

@@ -1,6 +1,7 @@
 """JSON as rows: a value a line, or documents, of which ijson streams a long list."""
 
 import json
+import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -75,7 +76,7 @@ def _lines(stream: ByteStream, told: Collection[str], notes: list[str]) -> Itera
                 value = _decode(line.removeprefix("\ufeff")) if line.strip() else {"photos": []}
             except (ValueError, RecursionError) as error:
                 problem = f"is not valid JSON ({getattr(error, 'msg', error)})"
-                value = Reject(number, problem, excerpt(line))
+                value = Reject(number, "", excerpt(line), problem)
             records += [(number, row) for row in _rows_in(value, told, notes, alone=False)]
         yield records
 
@@ -156,11 +157,11 @@ def open_sidecars(files: list[Path]) -> Sheet:
         try:
             return number, {"file": name} | json.loads(file.read_bytes())
         except (ValueError, RecursionError) as error:
-            return number, Reject(number, f"in {file} is not valid JSON ({error})")
+            return number, Reject(number, "", "", f"in {file} is not valid JSON ({error})")
 
     records, step = map(record, count(1), files), BATCH_ROWS // 8
     sheet = open_records(iter(lambda: list(islice(records, step)), []), "JSON")
-    sheet.unit = "file"
+    sheet.unit, sheet.name = "file", os.path.commonpath([file.absolute() for file in files])
     return sheet
 
 

@@ -52,7 +52,7 @@ def _flattened(records: Records, stream: ByteStream | None) -> tuple[list[Record
                 rows.append(row)
                 lines.append(line)
         except InputError as error:
-            batch.rejects.append(Reject(line, str(error), excerpt(reprlib.repr(value))))
+            batch.rejects.append(Reject(line, "", excerpt(reprlib.repr(value)), str(error)))
     if len(keys := dict.fromkeys(chain.from_iterable(rows))) > limits.KEYS:
         raise InputError(f"its rows have over {limits.KEYS:,} keys, the limit.")
     batch.keys = [key for key in keys if key.isprintable()]  # Arrow takes no broken names

@@ -16,7 +16,7 @@ from semtype.core.errors import InputError
 from semtype.formats.batches import Batch, Reject, Sheet, excerpt
 from semtype.formats.files.headers import SEARCH_ROWS
 from semtype.formats.files.streams import ByteStream
-from semtype.formats.values.cells import is_utf8, matches
+from semtype.formats.values.cells import matches
 from semtype.formats.values.columns import known_count
 from semtype.formats.values.lists import split_lists
 
@@ -36,9 +36,9 @@ def open_sed_run(stream: ByteStream, name: str, told: Collection[str]) -> Sheet 
     is_table = is_table or any(known_count(re.split(r"[\t,;|]", line), told) for line in head)
     if is_table or not (are_ids or found_nothing):
         return None
-    if not is_utf8(content := stream.rest()):
+    lines = pa.array("".join(stream.texts(b"\n")).splitlines(), TEXT)
+    if stream.has_bad_bytes:
         raise InputError(f"it {stream.undecodable}.")
-    lines = pa.array(content.splitlines(), TEXT)
     numbers = np.flatnonzero(matches(lines, r"^\s*[^#\s]")) + 1
     text = lines.take(numbers - 1)
     ids = split_lists(pc.replace_substring_regex(text, _BETWEEN_IDS, ","), ",")
@@ -58,7 +58,7 @@ def _pairs(text: pa.Array, ids: pa.Array, numbers: Array) -> tuple[str, Batch] |
     if paired.sum() <= len(paired) / 2 or listed:
         return None
     broken = zip(numbers[~paired], text.filter(~paired).to_pylist(), strict=True)
-    rejects = [Reject(n, "is not a pair of ids", excerpt(row)) for n, row in broken]
+    rejects = [Reject(n, "", excerpt(row), "is not a pair of ids") for n, row in broken]
     if variety[0] >= variety[1]:
         form, columns = "SED 2013, photo first", {"event_id": right, "photo_id": left}
     else:

@@ -1,6 +1,7 @@
 """A file or standard input as UTF-8 bytes: unpacked, recoded and watched for bombs."""
 
 import codecs
+import io
 import lzma
 import re
 from collections.abc import Callable, Iterator
@@ -21,13 +22,10 @@ codecs.register_error(MARKING, lambda error: (UNDECODABLE, error.end))
 
 _HEAD_BYTES = 1 << 18
 _DECLARED = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf))([\w.-]+)""")
-_CODECS = {
-    "gzip": rb"\x1f\x8b",
-    "xz": rb"\xfd7zXZ\x00",
-    "zstd": rb"\x28\xb5\x2f\xfd",
-    "lz4": rb"\x04\x22\x4d\x18",
-    "bz2": rb"BZh[1-9](1AY|\x17rE)",
-}
+_MAGIC = re.compile(
+    rb"(?P<gzip>\x1f\x8b)|(?P<xz>\xfd7zXZ\0)|(?P<zstd>\x28\xb5\x2f\xfd)|(?P<lz4>\x04\x22\x4d\x18)"
+    rb"|(?P<bz2>BZh[1-9](1AY|\x17rE))|"
+)
 
 
 class ByteStream:
@@ -51,9 +49,9 @@ class ByteStream:
         data, self._held = self.head(size), self._held[size:]
         return data
 
-    def rest(self) -> bytes:
-        """All that is left."""
-        return b"".join(iter(partial(self.read, BATCH_BYTES), b""))
+    def as_file(self) -> BinaryIO:
+        """All the bytes, as a file that can seek."""
+        return self.file or io.BytesIO(b"".join(iter(partial(self.read, BATCH_BYTES), b"")))
 
     def blocks(self, cut: Callable[[bytes], int]) -> Iterator[tuple[bytes, int, bool]]:
         """A batch's worth at a time: the bytes, how many of them `cut` took, and is it the last."""
@@ -109,7 +107,7 @@ def unpacked(
         return data
 
     raw: Any = ByteStream(read_file)
-    codec = next((name for name, magic in _CODECS.items() if re.match(magic, raw.head(8))), "")
+    codec = _MAGIC.match(raw.head(8)).lastgroup  # type: ignore[union-attr]
     if not codec:
         raw.file = file if regular else None
         return raw, ""

@@ -1,6 +1,7 @@
 """Places: degrees in their spellings, points in one column, and checks on what comes out."""
 
 import re
+import shlex
 from collections import Counter
 from typing import Any
 
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 
 from semtype.core.arrays import TEXT, Array, is_list, list_parts
 from semtype.core.errors import InputError
+from semtype.formats.batches import Batch
 from semtype.formats.values.cells import NUMBER, Findings, matches, normalised, numbers_in, parses
 
 INVALID_COORDINATES = "invalid coordinates, read as no place"
@@ -138,39 +140,38 @@ def refuse_projection(crs: Any) -> None:
         )
 
 
-def checked_places(
-    north: Array, east: Array, counts: Counter[str], tally: Counter[str], *, keep_zero: bool
-) -> tuple[pa.Array, pa.Array]:
-    """Null where either is missing or out of range. Adds to `tally` what `check_order` needs."""
+def check_places(batch: Batch, in_millionths: bool, keep_zero: bool) -> None:
+    """Make a place null where a half is missing or out of range, and tally the signs of a swap."""
+    north, east = (np.asarray(batch.columns[name]) for name in ("lat", "lon"))
+    if in_millionths:
+        north, east = (np.where(half % 1, half, half / 1e6) for half in (north, east))
     height, width, count = abs(north), abs(east), np.count_nonzero
     valid, zero = (height <= 90) & (width <= 180), (height + width == 0) & (not keep_zero)
-    counts[AT_ZERO] += int(count(zero))
-    counts[INVALID_COORDINATES] += int(count(~valid & ~(np.isnan(north) & np.isnan(east))))
-    valid &= ~zero
-    tally["valid"] += int(count(valid))
-    tally["only as given"] += int(count(valid & (width > 90)))
-    tally["only swapped"] += int(count((height > 90) & (height <= 180) & (width <= 90)))
-    tally["huge"] += int(count((height > 1000) & (width > 1000) & (north != east)))
-    tally["antarctic"] += int(count((north < -60) & (north > -85) & (width < 60)))
+    batch.counts[AT_ZERO] += int(count(zero))
+    batch.counts[INVALID_COORDINATES] += int(count(~valid & ~(np.isnan(north) & np.isnan(east))))
+    batch.places["valid"] += count(valid := valid & ~zero)
+    batch.places["only as given"] += count(valid & (width > 90))
+    batch.places["only swapped"] += count((height > 90) & (height <= 180) & (width <= 90))
+    batch.places["huge"] += count((height > 1000) & (width > 1000) & (north != east))
+    batch.places["antarctic"] += count((north < -60) & (north > -85) & (width < 60))
     unknown = None if valid.all() else ~valid
-    return pa.array(north, mask=unknown), pa.array(east, mask=unknown)
+    batch.columns |= {"lat": pa.array(north, mask=unknown), "lon": pa.array(east, mask=unknown)}
 
 
-def check_order(tally: Counter[str], lat: str, swap: str, confirm: str) -> None:
-    """Refuse places that make sense mostly the other way round. The last two are flags to offer.
+def check_order(tally: Counter[str], lat: str, lon: str, is_told: bool) -> None:
+    """Refuse places that make sense mostly the other way round.
 
     A quarter of the world's photos lie beyond 90 degrees of longitude, and so show a swap. A few
     wild values do not.
     """
     swapped, valid = tally["only swapped"], tally["valid"]
-    if tally["huge"] > valid:
-        refuse_projection("a CRS that it does not name")
     if swapped > tally["only as given"] and (swapped > valid or swapped >= max(20, valid / 10)):
         sign, outcome = f"{swapped:,} values of {lat!r} are beyond 90 degrees", "drop"
-    elif tally["antarctic"] > max(0.9 * valid, 1) and confirm:  # as New York is, when swapped
+    elif tally["antarctic"] > max(0.9 * valid, 1) and not is_told:  # as New York is, when swapped
         sign, outcome = f"{tally['antarctic']:,} places lie in Antarctica", "keep"
     else:
         return
-    if swap:
-        other = f" If not, give {confirm} to {outcome} those places." if confirm else ""
-        raise InputError(f"latitude and longitude look swapped: {sign}. If so, give {swap}.{other}")
+    swap = shlex.join(["--column", f"lat={lon}", "--column", f"lon={lat}"])
+    confirm = f" If not, give --column {shlex.quote(f'lat={lat}')} to {outcome} those places."
+    advice = f"If so, give {swap}.{'' if is_told else confirm}"
+    raise InputError(f"latitude and longitude look swapped: {sign}. {advice}")
