@@ -7,7 +7,6 @@ are known beforehand, and real labels alone may move them.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 
 from semtype.classify.base_learner import BaseLearner
@@ -63,6 +62,7 @@ def log_losses(weights: Array, inputs: Array, labels: Array) -> Array:
 
 def fit_weights(usual: Array, inputs: Array, labels: Array) -> Array:
     """The likeliest weights, given labelled events and a log-normal prior about `usual`."""
+    from scipy.optimize import minimize  # which takes 0.1 s, and most training needs none
 
     def loss(change: Array) -> tuple[float, Array]:
         weights = usual * np.exp(change)
