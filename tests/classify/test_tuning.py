@@ -51,7 +51,9 @@ def test_curves_and_their_sign_tests_are_those_of_scikit_learn_on_the_view():
             if value == curve.best[0]:
                 best[curve.parameter] = right
     test = tuning.sign_tests[0]
-    assert (test.first, test.second) == ("nearest-events (6), median", "nearest-events (5), median")
+    assert (test.first, test.second) == tuple(
+        f"nearest-events ({n}), meanshift-all" for n in (6, 5)
+    )
     wins, losses = (best["k"] > best["sigma_km"]).sum(), (best["k"] < best["sigma_km"]).sum()
     assert (test.wins, test.losses) == (wins, losses)
     assert test.p_value == pytest.approx(binomtest(wins, wins + losses).pvalue)
@@ -134,3 +136,10 @@ def test_a_tie_keeps_the_starting_settings():
 def test_the_default_grid_holds_every_optimum_of_the_papers_table_4():
     assert {0.44, 0.37} <= set(Grid.events_sigma_km) and {5, 6} <= set(Grid.events_k)
     assert {0.038, 0.039, 0.047} <= set(Grid.documents_sigma_km) and 16 in Grid.documents_k
+
+
+def test_methods_that_locate_every_event_alike_are_not_tested_against_each_other():
+    tuning = semtype.tune(events_of(**listings(30)), settings=Settings.of("paper", folds=2))
+    assert [(test.first, test.second) for test in tuning.sign_tests] == [
+        ("nearest-events (6), meanshift-all", "nearest-events (5), meanshift-all")
+    ]

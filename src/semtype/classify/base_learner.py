@@ -1,17 +1,17 @@
 """The first level of the stack: a view with a linear learner, and its scores for events."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from semtype.core.arrays import Array, frozen, kernel_rows
+from semtype.core.arrays import Array
 from semtype.core.errors import InputError
 from semtype.core.tables import Events
-from semtype.features.terms import count_marked, sparse_rows
+from semtype.features.terms import sparse_rows
 from semtype.features.view import View
+from semtype.linear.rows import weighted_sums
 
 DIRECT = "direct"  # no learner: the view's columns are the types, and its values their scores
 _LARGEST = 1e12  # whose squares still add up in float32
@@ -89,12 +89,10 @@ class FittedLearner:
     power: int = 1
 
     def scores(self, rows: csr_array) -> Scores:
-        evidence = rows @ self.weights
+        evidence, terms = weighted_sums(rows, self.weights)
         if self.power != 1:
             evidence **= 1 / self.power
         intercept = np.broadcast_to(self.intercept.astype(np.float32), evidence.shape)
-        terms = np.empty(len(evidence), np.int64)
-        count_marked(*kernel_rows(rows)[:2], self._weighted, terms)
         return Scores(evidence, intercept, terms)
 
     def slopes(self, scores: Scores) -> Array | float:
@@ -112,10 +110,6 @@ class FittedLearner:
         weights /= _STEPS_A_UNIT
         weights += 0  # no negative zeros
         return replace(self, weights=weights)
-
-    @cached_property
-    def _weighted(self) -> Array:
-        return frozen(np.einsum("ct,ct->c", self.weights, self.weights) > 0)
 
 
 def has_evidence(of_members: list[Scores]) -> Array:

@@ -13,7 +13,10 @@ def described(facts: dict[str, Any]) -> list[str]:
     counts = sorted(zip(facts["types"], facts["type_counts"], strict=True), key=lambda t: -t[1])
     lines = [f"Model of the {preset} preset, trained on {facts['training_events']:,} events"]
     lines += [f"  {name} = {'none' if value is None else value}" for name, value in changes.items()]
-    lines.append(f"  {len(counts)} types: " + ", ".join(f"{t} ({n:,})" for t, n in counts))
+    lines.append(
+        f"  {len(counts)} type{'s' * (len(counts) > 1)}: "
+        + ", ".join(f"{t} ({n:,})" for t, n in counts)
+    )
     for view in dict.fromkeys(member["view"] for member in facts["members"]):
         columns = sum(member["columns"] for member in facts["members"] if member["view"] == view)
         needs = "; needs a corpus" if view == NEAREST_DOCUMENTS else ""

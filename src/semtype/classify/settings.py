@@ -104,10 +104,10 @@ class Settings:
             raise InputError(f"The settings file {base} cannot be used: {error}") from error
         return start._changed(changes)
 
-    def changes(self) -> dict[str, Any]:
-        """The settings that differ from their preset's."""
-        preset = asdict(PRESETS[self.preset])
-        return {name: value for name, value in asdict(self).items() if value != preset[name]}
+    def changes(self, other: "Settings | None" = None) -> dict[str, Any]:
+        """The settings that differ from the `other`'s, or else from their preset's."""
+        theirs = asdict(other or PRESETS[self.preset])
+        return {name: value for name, value in asdict(self).items() if value != theirs[name]}
 
     def to_toml(self) -> str:
         import tomli_w

@@ -45,8 +45,8 @@ def tune(
     if output:
         result.settings.save(output)
     study.show(result, result.tables())
-    changes = [f"{name} = {value}" for name, value in result.settings.changes().items()]
-    say(f"Changes from the preset: {', '.join(changes) or 'none'}")
+    changes = result.settings.changes(training.settings).items()
+    say(f"Tuning changed: {', '.join(f'{name} = {value}' for name, value in changes) or 'nothing'}")
     if output:
         say(f"Wrote {output}")
     if study.report:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
@@ -16,18 +15,13 @@ from semtype.corpus.filters import Time
 from semtype.features.event_search import Coverage, Limits, coverage_of, search_events
 from semtype.features.locations import locate
 from semtype.features.memo import derived, remembering
-from semtype.features.terms import Terms, TermView, sparse_rows
+from semtype.features.terms import Terms, TermView, without_empty_columns
 from semtype.geo.search import check_neighbourhood
 
 
 def named_tags(corpus: Corpus, matrix: csr_array) -> Terms:
     """Rows over a corpus's millions of tags, as rows over those that occur in them."""
-    used = np.zeros(matrix.shape[1], bool)
-    used[matrix.indices] = True
-    tags = np.flatnonzero(used)
-    column_of = np.empty(matrix.shape[1], np.int32)
-    column_of[tags] = np.arange(len(tags))
-    rows = sparse_rows(matrix.indptr, column_of[matrix.indices], matrix.data, len(tags))
+    rows, tags = without_empty_columns(matrix)
     rows.sort_indices()
     return Terms(rows, corpus.tags(tags))
 

@@ -124,6 +124,15 @@ def sparse_rows(offsets: Array, columns: Array, values: Array, width: int) -> cs
     return rows.matrix(width)
 
 
+def without_empty_columns(matrix: csr_array) -> tuple[csr_array, Array]:
+    """The matrix over the columns that have entries, and which those are."""
+    used = np.zeros(matrix.shape[1], bool)
+    used[matrix.indices] = True
+    columns, new = np.flatnonzero(used), np.empty(len(used), np.int32)
+    new[columns] = np.arange(len(columns))
+    return sparse_rows(matrix.indptr, new[matrix.indices], matrix.data, len(columns)), columns
+
+
 def unit_rows(matrix: Any) -> csr_array:
     """Each row scaled to unit Euclidean length. Rows of zeros stay so."""
     matrix = csr_array(matrix)

@@ -85,7 +85,7 @@ def _fit_sparse(
             weights[:-1, :count] = reduced.basis.T @ start.weights[:, block]
             weights[-1, :count] = start.intercepts[block]
         weights = minimise(design, target, cost, weights, least_gain=1e-3)[:, :count]
-        return Linear(reduced.basis @ weights[:-1], weights[-1])
+        return Linear(reduced.expanded(weights[:-1]), weights[-1])
 
     return Linear.joined(ordered_map(fit, lane_blocks(targets.shape[1])))
 
@@ -131,19 +131,20 @@ def _conjugate_gradients(
         unsolved = size - enough
         if not any_positive(unsolved):
             break
+        curvature = new_size = spread(0)
         for column in range(len(step)):
             scaled = load(residual, column) * load(inverse_diagonal, column)
-            store(direction, column, scaled + kept * load(direction, column))
-            store(curved, column, load(direction, column))
+            along = scaled + kept * load(direction, column)
+            store(direction, column, along)
+            store(curved, column, along)
+            curvature += along * along
         total = load(direction, intercept)
         for row in range(len(curvatures)):
             change = row_product(rows, row, direction) + load(direction, intercept)
             add_row(rows, row, change * load(curvatures, row), curved)
             total += change * load(curvatures, row)
+            curvature += change * change * load(curvatures, row)
         store(curved, intercept, bias * total)
-        curvature = new_size = spread(0)
-        for column in range(len(step)):
-            curvature += load(direction, column) * load(curved, column)
         length = where_positive(unsolved, size / curvature)
         for column in range(len(step)):
             store(step, column, load(step, column) + length * load(direction, column))

@@ -7,9 +7,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from semtype.core.arrays import Array, frozen, index_type, kernel_rows
-from semtype.core.intrinsics import element, put
+from semtype.core.intrinsics import element, prefetch, put
 from semtype.core.jit import device, kernel
-from semtype.linear.lanes import as_lanes, lane_blocks, load, spread, store, zero_lanes
+from semtype.linear.lanes import LANES, as_lanes, lane_blocks, load, spread, store, zero_lanes
+
+_AHEAD = 16  # entries, by which memory is asked for ahead of its use
 
 
 class Rows(NamedTuple):
@@ -55,6 +57,14 @@ def products(rows: Rows, weights: Array) -> Array:
     return result
 
 
+def weighted_sums(matrix: csr_array, weights: Array) -> tuple[Array, Array]:
+    """`matrix @ weights`, and how many of each row's columns have a weight that is not 0."""
+    sums = np.zeros((matrix.shape[0], weights.shape[1]), np.float32)
+    counts = np.zeros(len(sums), np.int64)
+    _add_weights(Rows(*kernel_rows(matrix)), frozen(weights, np.float32), sums, counts)
+    return sums, counts
+
+
 def transposed_products(rows: Rows, chosen: Array, amounts: Array, width: int) -> Array:
     """`rows[chosen].T @ amounts`, in lanes."""
     result = zero_lanes(width)
@@ -78,6 +88,22 @@ def column_sums(matrix: csr_array, rows: Array, amounts: Array, binary: bool) ->
 def _multiply(rows: Rows, weights: Array, result: Array) -> None:
     for row in range(len(result)):
         store(result, row, row_product(rows, row, weights))
+
+
+@kernel
+def _add_weights(rows: Rows, weights: Array, sums: Array, counts: Array) -> None:
+    classes = weights.shape[1]
+    for row in range(len(sums)):
+        for at in range(rows.offsets[row], rows.offsets[row + 1]):
+            ahead = classes * element(rows.columns, min(at + _AHEAD, len(rows.columns) - 1))
+            prefetch(weights, ahead)
+            prefetch(weights, ahead + classes - 1)
+            value, first, weighted = rows.values[at], classes * rows.columns[at], False
+            for kind in range(classes):
+                weight, place = element(weights, first + kind), classes * row + kind
+                put(sums, place, element(sums, place) + value * weight)
+                weighted |= weight != 0
+            counts[row] += weighted
 
 
 @kernel
@@ -126,6 +152,13 @@ class Reduced:
     def width(self) -> int:
         return int(self.basis.shape[1])
 
+    def expanded(self, weights: Array) -> Array:
+        """`basis @ weights`, for up to `LANES` classes."""
+        count, basis = weights.shape[1], self.basis
+        result = np.empty((basis.shape[0] + LANES) * count, np.float32)
+        _expand(frozen(basis.indices), frozen(basis.data), frozen(as_lanes(weights)), count, result)
+        return result[: -LANES * count].reshape(-1, count)
+
     def targets(self, targets: Array) -> Array:
         """(rows x classes) booleans as lanes of 1 and 0 for the reduced rows."""
         lanes = zero_lanes(len(self))
@@ -147,6 +180,14 @@ class Reduced:
         result = np.where(targets, values[-2], values[-1])
         result[self.filled] = values[:-2]
         return result
+
+
+@kernel
+def _expand(merged_into: Array, loadings: Array, weights: Array, count: int, result: Array) -> None:
+    """Each column's spare lanes are overwritten by the next column."""
+    for column in range(len(loadings)):
+        prefetch(weights, LANES * merged_into[min(column + _AHEAD, len(loadings) - 1)])
+        store(result[column * count :], 0, loadings[column] * load(weights, merged_into[column]))
 
 
 @kernel

@@ -70,8 +70,8 @@ def fit_svms(
     out. `column_scales` (columns x classes) multiplies the prior variance of each weight, and
     `bias` is that of the intercept.
     """
-    solver = _Solver(Reduced.of(matrix, rows), squared, bias, tolerance, most_passes)
-    basis = solver.reduced.basis
+    reduced = Reduced.of(matrix, rows)
+    solver = _Solver(reduced, squared, bias, tolerance, most_passes)
     if warm is not None and warm.duals is None:
         warm.duals = np.zeros(targets.shape, np.float32)
 
@@ -79,11 +79,11 @@ def fit_svms(
         duals = None if warm is None or warm.duals is None else warm.duals[:, block]
         if column_scales is None:
             weights, intercepts = solver.solve(targets[:, block], costs[:, block], duals)
-            return Linear(basis @ weights, intercepts)
+            return Linear(reduced.expanded(weights), intercepts)
         scales = np.asarray(column_scales[:, block], np.float32)
-        merged = basis.power(2).T @ scales
+        merged = reduced.basis.power(2).T @ scales
         weights, intercepts = solver.solve(targets[:, block], costs[:, block], duals, merged)
-        return Linear(basis @ (weights / np.maximum(merged, _TINY)) * scales, intercepts)
+        return Linear(reduced.expanded(weights / np.maximum(merged, _TINY)) * scales, intercepts)
 
     return Linear.joined(ordered_map(fit, lane_blocks(targets.shape[1])))
 

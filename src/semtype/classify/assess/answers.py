@@ -52,8 +52,8 @@ class Answers:
     chosen: Array  # the whole model's `types`
 
     @classmethod
-    def awaited(cls, events: Events, known_types: list[str], rows: list[Views]) -> "Answers":
-        """Blanks for the typed `events`, with a column for each of their types and the known."""
+    def blank(cls, events: Events, known_types: list[str], rows: list[Views]) -> "Answers":
+        """Zeros for the typed `events`, with a column for each of their types and the known."""
         labels, names = label_matrix(events.types)
         _, types = encode(pa.concat_arrays([pa.array(known_types, TEXT), names.cast(TEXT)]))
         truth = np.zeros((len(events), len(types)), bool)

@@ -90,7 +90,7 @@ def _of_model(
     mapping = replace(model.settings, type_map={**model.settings.type_map, **given.type_map})
     events, notes = scored_events(read_events(test), model.types, mapping)
     predictions = model.predict(events)
-    answers = Answers.awaited(events, model.types, [tuple(model.views)])
+    answers = Answers.blank(events, model.types, [tuple(model.views)])
     cells, confidences = answers.cells(np.arange(len(events)), model.types), predictions.confidences
     answers.confidences[answers.whole][cells] = confidences
     answers.chosen[cells] = model.chosen_types(confidences)
@@ -125,7 +125,7 @@ class _Study:
             test = test[~seen]
         stack = fit_stack(self.events, self.settings, self.corpus, self.views)
         bases = [member.base for member in stack.members]
-        answers = Answers.awaited(test, types, _combinations(bases))
+        answers = Answers.blank(test, types, _combinations(bases))
         _answer(answers, stack, test, np.arange(len(test)))
         search = search_of(bases)
         notes += stack.notes + _test_notes(search.coverage(test) if search else None)
@@ -142,7 +142,10 @@ class _Study:
                 f"{withheld:.0%} of all"
             )
         if (largest := _largest_share(folds)) > _LOPSIDED / settings.folds:
-            notes.append(f"Events that must stay together put {largest:.0%} of all in one fold")
+            notes.append(
+                f"One fold holds {largest:.0%} of the events, as repeats and groups are never "
+                "split, so the figures are rough. More distinct events would steady them."
+            )
         wanted = base_learners(settings, self.corpus, self.views)
         bases, _ = usable_learners(events, wanted)
         if search := search_of(wanted):
@@ -160,7 +163,7 @@ class _Study:
         )
 
     def _out_of_fold(self, folds: list[Split], rows: list[Views], description: str) -> Answers:
-        answers = Answers.awaited(self.events, [], rows)
+        answers = Answers.blank(self.events, [], rows)
         with progress.task(description, len(folds)) as advance:
             for known, held in folds:
                 stack = fit_stack(self.events[known], self.settings, self.corpus, self.views)

@@ -19,7 +19,7 @@ from semtype.features.locations import locate
 from semtype.features.memo import derived
 from semtype.features.nearest_documents import named_tags
 from semtype.features.nearest_events import CELLS_A_SIGMA
-from semtype.features.terms import Terms, TermView, sparse_rows
+from semtype.features.terms import Terms, TermView, sparse_rows, without_empty_columns
 from semtype.features.weighted_text import WeightedNearbyTags
 from semtype.geo.locations import Locations
 from semtype.geo.nearby import merge_crowds, nearby_labels
@@ -148,7 +148,7 @@ class Neighbourhoods:
             nothing = csr_array((1, corpus.tag_count), dtype=np.float32)
             found = vstack([nothing, *(piece[value] for piece in pieces)], format="csr")
             if settings.preset == "paper":
-                found = _without_empty_columns(found)
+                found, _ = without_empty_columns(found)
                 matrices = [found[rows] for rows in row_of.values()]
             else:
                 tags = named_tags(corpus, found)
@@ -177,12 +177,3 @@ def _unit_rows(sums: Array, rows: Array, count: int) -> csr_array:
     return sparse_rows(
         offsets_of(lengths), filled.nonzero()[1], sums[filled] / norms, sums.shape[1]
     )
-
-
-def _without_empty_columns(matrix: csr_array) -> csr_array:
-    used = np.zeros(matrix.shape[1], bool)
-    used[matrix.indices] = True
-    columns = np.flatnonzero(used)
-    new = np.empty(len(used), np.int32)
-    new[columns] = np.arange(len(columns))
-    return sparse_rows(matrix.indptr, new[matrix.indices], matrix.data, len(columns))

@@ -151,7 +151,7 @@ class Evaluation:
             f"Predicted types: exact match {sets.exact_match:.2%}, mean F {sets.mean_f:.2%}",
             ["type", "count", "precision %", "recall %", "F %"],
             self._by_type([sets.precision, sets.recall, sets.f]),
-            "These judge the column `types` of predictions. An event matches exactly if it gets "
+            "These judge the types column of predictions. An event matches exactly if it gets "
             "all of its types and no other. A type that is never predicted has no precision.",
         )
 

@@ -1,8 +1,7 @@
 """Results as tables of text, for the terminal and the report alike."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 from semtype.core.arrays import Array
 from semtype.measures.types import sign_test
@@ -19,9 +18,6 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     caption: str = ""
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.title, self.header, self.rows))
 
 
 def percent(share: float | None) -> str:

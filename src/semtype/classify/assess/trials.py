@@ -8,10 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from scipy.sparse import csr_array
 
-from semtype.classify.assess.neighbourhoods import (
-    Neighbourhoods,
-    PointRows,
-)
+from semtype.classify.assess.neighbourhoods import Neighbourhoods, PointRows
 from semtype.classify.base_learner import BaseLearner, Scores, has_evidence
 from semtype.classify.blends import OutOfFold, PerTypeBlend
 from semtype.classify.settings import METHODS
@@ -41,16 +38,22 @@ class Trials:
         self._priors = [self._training.targets[split.known].mean(axis=0) for split in self._folds]
         self._paper = self._training.settings.preset == "paper"
 
+    def distinct_methods(self, methods: Sequence[str]) -> list[str]:
+        """One of each set of methods that locate every event alike."""
+        return list(dict.fromkeys(self._twins(methods).values()))
+
+    def _twins(self, methods: Sequence[str]) -> dict[str, str]:
+        ordered = [method for method in reversed(METHODS) if method in methods]
+        return {m: next(o for o in ordered if not self._near.moved(m, o).any()) for m in ordered}
+
     def points(
         self, base: BaseLearner, parameter: str, values: Sequence[float], methods: Sequence[str]
     ) -> tuple[dict[Point, Array], dict[Point, list[csr_array]]]:
         """The base learner's result at each value by each method, and the best points' rows."""
-        # Each method starts from the solution of the last, which is the most like it.
-        ordered = [method for method in reversed(METHODS) if method in methods]
-        twins = {m: next(o for o in ordered if not self._near.moved(m, o).any()) for m in ordered}
-        distinct = list(dict.fromkeys(twins.values()))
+        twins, distinct = self._twins(methods), self.distinct_methods(methods)
 
         def chain(rows: PointRows, fold: int) -> list[Array]:
+            """Each method starts from the solution of the last, which is the most like it."""
             warm = WarmStart() if self._paper else None  # else the rows of a fit differ by method
             return [self._right(self._scores(base, rows[m][fold], fold, warm), fold) for m in rows]
 

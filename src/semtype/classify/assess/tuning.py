@@ -82,7 +82,7 @@ class _Tuner:
         """Returns the view with its chosen learner, and their scores in each fold."""
         if base.group == WORDS:
             rows = [matrix] * self.settings.folds
-            return self._compare_learners(base, None, rows, {}, choose=True)
+            return self._choose_learner(base, None, rows, {})
         start, (results, rows_at) = self._start(base.group), self._try_points(base)
 
         def merit(point: Point) -> tuple[Any, ...]:
@@ -99,9 +99,10 @@ class _Tuner:
             if points := [point for point in results if point.parameter == parameter]:
                 top = max(points, key=merit)
                 rows, known = rows_at[top], {base.learner: results[top]}
-                found = self._compare_learners(base, parameter, rows, known, top == winner)
                 if top == winner:
-                    chosen = found
+                    chosen = self._choose_learner(base, parameter, rows, known)
+                else:
+                    self._compare_learners(base, parameter, rows, known, choose=False)
         return chosen
 
     def tune_meta_level(self, chosen: list[tuple[BaseLearner, list[Scores]]]) -> None:
@@ -147,8 +148,10 @@ class _Tuner:
 
     def _keep_sign_tests(self, view: str, best: dict[Point, Array]) -> None:
         """Section 5.3: the two equations by each method, and the methods in each equation."""
+        distinct = self.trials.distinct_methods(self.grid.method)
         points = sorted(
-            best, key=lambda p: (_PARAMETERS.index(p.parameter), METHODS.index(p.method))
+            (point for point in best if point.method in distinct),
+            key=lambda point: (_PARAMETERS.index(point.parameter), METHODS.index(point.method)),
         )
         names = {p: f"{representation(view, p.parameter)}, {p.method}" for p in points}
         right = {names[point]: best[point] for point in points}
@@ -166,13 +169,25 @@ class _Tuner:
         rows: list[csr_array],
         known: dict[str, Array],
         choose: bool,
+    ) -> tuple[str, dict[str, list[Scores]]]:
+        """The best learner, and the scores of those that were not `known` from a curve."""
+        names = self.grid.learner
+        scores = self.trials.learners(base, rows, [name for name in names if name not in known])
+        results = {name: self.trials.result(each) for name, each in scores.items()} | known
+        ranked = {name: results[name] for name in names}
+        return self._rank(base.group, parameter, ranked, base.learner, choose), scores
+
+    def _choose_learner(
+        self,
+        base: BaseLearner,
+        parameter: str | None,
+        rows: list[csr_array],
+        known: dict[str, Array],
     ) -> tuple[BaseLearner, list[Scores]]:
-        """A result that is `known` from a curve stands, so that the tables agree."""
-        scores = self.trials.learners(base, rows, self.grid.learner)
-        results = {name: known.get(name, self.trials.result(each)) for name, each in scores.items()}
-        best = self._rank(base.group, parameter, results, base.learner, choose)
-        if choose:
-            self._set(base.group, learner=best)
+        best, scores = self._compare_learners(base, parameter, rows, known, choose=True)
+        self._set(base.group, learner=best)
+        if best not in scores:
+            scores = self.trials.learners(base, rows, [best])
         return replace(base, learner=best), scores[best]
 
     def _rank(
