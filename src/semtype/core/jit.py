@@ -8,12 +8,18 @@ import numba
 from numba.core import event
 
 from semtype.core import progress
+from semtype.core.compiler import QuickCompiler, ignore_literals
 from semtype.core.kernel_cache import keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: it breaks NaN tests and infinite sentinels, and makes sums depend on the CPU.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "pipeline_class": QuickCompiler,
+}
 
 
 def kernel(function: Function) -> Function:
@@ -26,7 +32,9 @@ def kernel(function: Function) -> Function:
 def device(function: Function) -> Function:
     """A step that only kernels call. It cannot allocate, and so counts no references."""
     options = {"no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
-    return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+    dispatcher = numba.njit(**_OPTIONS, **options)(function)
+    ignore_literals(dispatcher)
+    return cast(Function, dispatcher)
 
 
 class _CompilationProgress(event.Listener):

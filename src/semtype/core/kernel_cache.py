@@ -1,4 +1,4 @@
-"""Compiled kernels on disk. The only module that uses Numba's private parts.
+"""Compiled kernels on disk. Like `compiler.py`, it uses the private parts of Numba.
 
 Numba's own cache files trust their content, miss edits to callees and constants in other files,
 and share an index that concurrent processes overwrite. Here each signature has a file of its own,
@@ -24,7 +24,9 @@ from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
 from numba.core.runtime import rtsys
 
-_POLICY_FILES = [str(Path(__file__).with_name(name)) for name in ("jit.py", "intrinsics.py")]
+_POLICY_FILES = [
+    str(Path(__file__).with_name(name)) for name in ("jit.py", "compiler.py", "intrinsics.py")
+]
 _DIGEST_BYTES = 32
 
 if hasattr(os, "register_at_fork"):  # a child would wait for ever on another thread's compilation
