@@ -16,6 +16,7 @@ from semtype.text.vocabulary import hash_span, hashes, mix, mixed
 
 _FIELDS = 5
 ID, PLACE, USER, TIME, TAGS = range(_FIELDS)
+_ALL_BUT_ID = 1 << PLACE | 1 << USER | 1 << TIME
 _X, _Y, _Z = 0x1E3779B97F4A7C15, 0x3F58476D1CE4E5B9, 0x14D049BB133111EB  # any large odd numbers
 _AHEAD = 32
 
@@ -43,21 +44,29 @@ def set_hashes(offsets: Array, tags: Array) -> Array:
 
 def screen(
     corpus: Mapping[str, Array], rows: Array, events: Array,
-    event_offsets: Array, event_prints: Array, by_tags: Array,
+    event_offsets: Array, event_prints: Array, has_tags: Array, by_tags: Array,
 ) -> tuple[Array, Array]:  # fmt: skip
-    """The positions and fingerprints of the `rows` that share a field with a photo of their event.
+    """The positions and fingerprints of the `rows` that may be photos of their events.
 
-    Tags count only for the events `by_tags`. The rows of one event should be consecutive.
+    Those share with them the id, or the place, user and time, or the tags and any other field.
+    Where the prints lack `has_tags`, any field is enough, and in events `by_tags` the tags are.
+    The rows of one event should be consecutive.
     """
     users = corpus.get("users", frozen([], np.uint32))
     stored = (
         corpus["points"], users, corpus.get("taken", frozen([], np.int64)),
         corpus["ids/offsets"], corpus["ids/values"], corpus["tags/offsets"], corpus["tags/values"],
     )  # fmt: skip
-    sizes = event_offsets[events + 1] - event_offsets[events]
+    sizes = np.diff(event_offsets[events.min() : events.max() + 2])
     table = np.empty(8 * _FIELDS * sizes.max(initial=1), np.uint64)
     found, prints = np.empty(len(rows), np.int64), np.empty((len(rows), _FIELDS), np.uint64)
-    ours = frozen(events, np.int64), event_offsets, event_prints, by_tags
+    ours = (
+        frozen(events, np.int64),
+        event_offsets,
+        event_prints,
+        has_tags.view(np.uint8),
+        by_tags.view(np.uint8),
+    )
     count = _screen(*stored, frozen(rows), *ours, table, found, prints)
     if count < 0:
         raise DamagedError
@@ -77,14 +86,15 @@ def _slot(table: Array, mask: int, value: np.uint64) -> int:
 def _screen(
     points: Array, users: Array, taken: Array,
     id_offsets: Array, id_bytes: Array, tag_offsets: Array, tags: Array,
-    rows: Array, events: Array, event_offsets: Array, event_prints: Array, by_tags: Array,
-    table: Array, found: Array, prints: Array,
+    rows: Array, events: Array, event_offsets: Array, event_prints: Array,
+    has_tags: Array, by_tags: Array, table: Array, found: Array, prints: Array,
 ) -> int:  # fmt: skip
     """Returns how many it found, or -1 for damage."""
-    count, event, mask = 0, -1, 0
+    count, event, mask, lacks_tags = 0, -1, 0, True
     for i in range(len(rows)):
         if element(events, i) != event:
             event, mask = element(events, i), 0
+            lacks_tags = element(has_tags, event) == 0  # before the prints, which a thread may fill
             first = _FIELDS * element(event_offsets, event)
             last = _FIELDS * element(event_offsets, event + 1)
             while mask < 4 * (last - first) - 1:
@@ -109,10 +119,11 @@ def _screen(
         put(prints, at + PLACE, x * _X + y * _Y + z * _Z)
         put(prints, at + USER, element(users, row) if len(users) else 0)
         put(prints, at + TIME, element(taken, row) ^ UNKNOWN_TIME if len(taken) else 0)
-        shared = np.uint64(0)
+        shared = 0  # a bit for each field
         for field in range(TAGS):
-            shared |= element(table, _slot(table, mask, element(prints, at + field)))
-        if shared or by_tags[event]:
+            held = element(table, _slot(table, mask, element(prints, at + field)))
+            shared |= np.int64(held != 0) << field
+        if shared or element(by_tags, event):
             first, last = element(tag_offsets, row), element(tag_offsets, row + 1)
             if first < 0 or last < first or last > len(tags):
                 return -1
@@ -121,5 +132,6 @@ def _screen(
                 tag_set += mix(np.uint64(element(tags, tag) + 1))
             put(prints, at + TAGS, tag_set)
             put(found, count, i)
-            count += shared | element(table, _slot(table, mask, tag_set)) != 0
+            same_tags = element(table, _slot(table, mask, tag_set)) != 0
+            count += same_tags | lacks_tags | (shared & 1 << ID > 0) | (shared == _ALL_BUT_ID)
     return count

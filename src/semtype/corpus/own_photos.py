@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 COLUMNS = ("photo_id", "user", "taken", "lat", "lon", "tags")
 _FLOAT32_DEGREES = 1e-5
 _TELLING_TAGS = 3  # strangers seldom choose the same set of this many
-_NEIGHBOURS_A_CHUNK = 1 << 15
+_NEIGHBOURS_A_CHUNK = 1 << 14
 # Each names the one photo of the event that a neighbour is compared with.
 _KEYS = ([ID], [TAGS, USER], [TAGS, PLACE], [TAGS, TIME], [PLACE, USER, TIME], [TAGS])
 
@@ -64,10 +64,12 @@ class OwnPhotos:
         def recognise(start: int, stop: int) -> None:
             rows, theirs = near.rows[start:stop], events[start:stop]
             self._read_tags(theirs[self._by_tags[theirs]])
-            ours = frozen(self._events.offsets, np.int64), frozen(self._prints), self._by_tags
-            at, prints = screen(self._corpus.arrays, rows, theirs, *ours)
-            if len(at):
-                own[start + at] = self._match(theirs[at], rows[at], prints)
+            alike, _ = self._screen(rows, theirs)
+            if len(alike):
+                self._read_tags(theirs[alike])
+                still, prints = self._screen(rows[alike], theirs[alike])
+                alike = alike[still]
+                own[start + alike] = self._match(theirs[alike], rows[alike], prints)
 
         if self._recognisable:
             map_ranges(recognise, len(own), _NEIGHBOURS_A_CHUNK, "Leaving out own photos")
@@ -81,6 +83,10 @@ class OwnPhotos:
         """For each event, how many photos have been left out."""
         pairs = _distinct(np.concatenate(self._left_out))
         return np.bincount(pairs >> 32, minlength=len(self._events))
+
+    def _screen(self, rows: Array, events: Array) -> tuple[Array, Array]:
+        ours = frozen(self._events.offsets, np.int64), frozen(self._prints)
+        return screen(self._corpus.arrays, rows, events, *ours, self._has_tags, self._by_tags)
 
     def _read_tags(self, events: Array) -> None:
         events = _distinct(events[~self._has_tags[events]])
@@ -108,9 +114,10 @@ class OwnPhotos:
     def _match(self, events: Array, rows: Array, prints: Array) -> Array:
         """Whether each of these photos of the corpus is one of its event's."""
         own = np.zeros(len(rows), bool)
-        self._read_tags(events)
         for fields in _KEYS:
             theirs = np.flatnonzero(~own & prints[:, fields].all(axis=1))
+            if not len(theirs):
+                continue
             open_events = _distinct(events[theirs])
             offsets, photos = take_rows(self._events.offsets, open_events)
             owners = open_events[row_of_each(offsets)]
