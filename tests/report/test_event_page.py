@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 from semtype.core.tables import Photos
+from semtype.detect.discovery import discover
 from semtype.report.pages import write_events_report
 from semtype.synthetic.events import make_events
 from semtype.synthetic.world import make_world
@@ -285,11 +286,13 @@ def test_markup_stays_text_and_the_date_line_is_no_edge(show, tmp_path):
     assert not page.asked
 
 
-def test_no_events(show, tmp_path):
-    write_events_report(tmp_path / "r.html", events_of(ROWS)[:0], title="None")
+def test_an_empty_result_says_why(show, tmp_path):
+    found = discover(events_of(ROWS).photos, min_photographers=2, min_probability=1)
+    write_events_report(tmp_path / "r.html", found, title="None")
     page = show(tmp_path / "r.html")
     expect(page.locator("#count")).to_have_text("No events")
     expect(page.locator("#map")).to_be_hidden()
+    expect(page.locator("#list-note")).to_contain_text(found.notes[0])
 
 
 def test_thousands_of_events_on_a_phone(show, tmp_path):

@@ -63,6 +63,7 @@ def events_data(
     return {
         "total": len(events),
         "events": int(is_event.sum()),
+        "notes": [] if found is None else list(found.notes),
         "id": shown.ids.to_pylist(),
         "name": shortened(names),
         "type": _types(columns, predicted=predictions is not None).to_pylist(),

@@ -144,6 +144,7 @@ function drawTable({ state, filtered, order, rows, page, open }, previous) {
   const searchIsPartial = filtered.terms.length && !state.namesOnly && data.text.incomplete;
   select("#list-note").textContent = [
     filtered.period[0] >= filtered.period[1] && "The period ends before it begins.",
+    !events.length && data.notes.join(" "), // why nothing was found
     !rows.length && events.length && "No event passes these filters.",
     searchIsPartial &&
       `Only part of the text of ${plural(data.text.incomplete, "event")} fitted into this file.`,
