@@ -15,6 +15,7 @@ from semtype.core.errors import InputError
 from semtype.core.tables import Photos
 from semtype.detect.detection import detect_events
 from semtype.detect.discovery import discover
+from semtype.detect.pieces import running
 from semtype.formats.events import read_events
 from semtype.report import events as report_events
 from semtype.report import photos, search
@@ -110,6 +111,15 @@ def test_found_events_agree_with_their_summary_and_say_why_each_photo_is_in(coll
     assert data["type"] == [typed[each]["type"] for each in data["id"]]
     for name in ("probability", "confidence"):
         assert data[name] == pytest.approx([typed[each][name] for each in data["id"]], abs=1e-3)
+
+
+def test_a_collection_searched_in_pieces_still_has_its_backdrop(collection, monkeypatch):
+    whole = events_data(discover(collection.photos), None, None)["backdrop"]
+    monkeypatch.setattr(running, "PIECE_PHOTOS", 2000)
+    found = discover(collection.photos)
+    assert len(found.photos) < len(collection.photos) / 2
+    backdrop = events_data(found, None, None)["backdrop"]
+    assert len(backdrop["lat"]) == pytest.approx(len(whole["lat"]), rel=0.2)
 
 
 def test_groups_that_are_no_event_are_the_first_to_be_left_out(collection, monkeypatch):

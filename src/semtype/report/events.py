@@ -60,6 +60,8 @@ def events_data(
     names, places = _names(shown, columns, tags, titles), _first_of(columns, _PLACE_COLUMNS)
     others = _other_columns(columns)
     numbers = _with_prefix(columns, "", pa.types.is_floating)
+    sample = None if found is None else found.geotag_sample
+    collection = events.photos if sample is None else sample
     return {
         "total": len(events),
         "events": int(is_event.sum()),
@@ -78,7 +80,7 @@ def events_data(
         "locations": _locations(modes),
         "geotags": photos.geotags(shown),
         "backdrop": photos.backdrop(
-            events.photos, *(axis.to_numpy(zero_copy_only=False) for axis in (lat, lon))
+            collection, *(axis.to_numpy(zero_copy_only=False) for axis in (lat, lon))
         ),
         "listed": photos.listed_photos(shown, assignments),
         "likeliest": _likeliest_types(columns) if predictions is not None else None,
