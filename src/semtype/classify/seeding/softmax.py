@@ -14,29 +14,37 @@ from semtype.classify.blends import SharedBlend
 from semtype.classify.settings import ENCODER
 from semtype.core.arrays import Array
 
-# docs/few-labels.md says where these come from.
-SEED_WEIGHTS = {"type-words": 1.25, "embedded-types": 5.5}
-_LEARNER_WEIGHTS = {"text": 0.5, "keywords": 0.35, "circumstances": 0.3, "nearest-events": 0.15}
+WORDS_SEED, ENCODER_SEED = SEEDS = "type-words", "embedded-types"
+
+# By view. docs/few-labels.md says where these come from.
+_WEIGHTS = {
+    WORDS_SEED: 1.25,
+    ENCODER_SEED: 5.5,
+    "text": 0.5,
+    "keywords": 0.35,
+    "circumstances": 0.3,
+    "nearest-events": 0.15,
+}
 _LEARNER_SHARE = 0.15  # any other learner has this share of its weight in an ordinary blend
 _SEEDS_ALONE = 1.8  # with no learner beside them, they count for more
-_SEEDS_OVERLAP = 0.25  # of the words' evidence, which the encoder also reads
-_SHARES_WEIGHT = 0.55  # on the logarithm of each type's share of the examples
+_SEEDS_OVERLAP = 0.25  # the share of the words' evidence that the encoder repeats
+# On the logarithm of each type's share of the examples, which an encoder's guesses flatten.
+_SHARES_WEIGHT, _SHARES_WEIGHT_OF_ENCODER = 0.55, 0.25
 _PRECISION = 8.0  # of the prior on the weights' logarithms
 _CLEAR_LEAD, _FULL_AGREEMENT = 1.5, 0.7
 
 
 def usual_weights(bases: Sequence[BaseLearner], evidence: Sequence[Array]) -> Array:
     """A weight for each member, and a last one for the types' shares."""
-    names = [base.view.name for base in bases]
-    known = SEED_WEIGHTS | _LEARNER_WEIGHTS
-    weights = np.array([known.get(b.view.name, _LEARNER_SHARE * b.prior_weight) for b in bases])
-    if set(names) <= set(SEED_WEIGHTS):
+    names, trust = [base.view.name for base in bases], 0.0
+    weights = np.array([_WEIGHTS.get(b.view.name, _LEARNER_SHARE * b.prior_weight) for b in bases])
+    if set(names) <= set(SEEDS):
         weights *= _SEEDS_ALONE
-    if set(names) >= set(SEED_WEIGHTS):
-        trust = _trust(*(evidence[names.index(name)] for name in SEED_WEIGHTS))
+    if set(names) >= set(SEEDS):
+        trust = _trust(*(evidence[names.index(name)] for name in SEEDS))
         weights[[base.group == ENCODER for base in bases]] *= trust
-        weights[names.index("type-words")] *= 1 - _SEEDS_OVERLAP * trust
-    return np.append(weights, _SHARES_WEIGHT)
+        weights[names.index(WORDS_SEED)] *= 1 - _SEEDS_OVERLAP * trust
+    return np.append(weights, _SHARES_WEIGHT + _SHARES_WEIGHT_OF_ENCODER * trust)
 
 
 def _trust(by_words: Array, by_encoder: Array) -> float:

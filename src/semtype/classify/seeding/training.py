@@ -11,7 +11,7 @@ from semtype.classify.base_learner import DIRECT, BaseLearner
 from semtype.classify.model import Model
 from semtype.classify.presets import base_learners, check_described, open_corpus
 from semtype.classify.seeding.self_training import self_train
-from semtype.classify.seeding.softmax import SEED_WEIGHTS, as_blend
+from semtype.classify.seeding.softmax import SEEDS, as_blend
 from semtype.classify.settings import Settings
 from semtype.classify.stack import fit_members
 from semtype.classify.training.duplicates import content_order
@@ -68,7 +68,7 @@ def _seeds_and_learners(
     lexicon: Lexicon, settings: Settings, corpus: Corpus | None, views: Sequence[View]
 ) -> tuple[list[BaseLearner], list[BaseLearner]]:
     bases = base_learners(settings, corpus, views)
-    seeds = [base for base in bases if base.view.name in SEED_WEIGHTS]
+    seeds = [base for base in bases if base.view.name in SEEDS]
     if not seeds:
         raise InputError(
             "--types works through the words of the default preset or through --encoder, so it "
@@ -76,7 +76,7 @@ def _seeds_and_learners(
         )
     for seed in seeds:
         seed.view.lexicon = lexicon  # type: ignore[attr-defined]
-    return seeds, [base for base in bases if base.view.name not in SEED_WEIGHTS]
+    return seeds, [base for base in bases if base.view.name not in SEEDS]
 
 
 def _pool(events: Events, lexicon: Lexicon, settings: Settings) -> TrainingSet:
