@@ -7,8 +7,8 @@ import pytest
 import shapely
 
 from semtype import InputError, read_events, read_photos, write_table
-from semtype.formats.values.coordinates import AT_ZERO
 
+AT_ZERO = "photos at 0,0, read as no place"
 OSLO = shapely.Point(10.75, 59.91)
 
 

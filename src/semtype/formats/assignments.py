@@ -36,9 +36,8 @@ def read_assignments(
     Takes any events file that names photos, and SED's truth and run files. A row with no event
     id or no photo id is counted and left out. How each input was read is added to `readings`.
     """
-    request = Request(
-        role, ("event_id", "photo_id", "photo_ids", "topic"), "photo_id", ["event_id"]
-    )
+    names = ("event_id", "photo_id", "photo_ids", "topic")
+    request = Request(role, names, "photo_id", required=["event_id"])
     tables, found = read_tables(source, request, with_keywords(options, keywords))
     pairs = gathered(map(_pairs, tables, found))
     if readings is not None:

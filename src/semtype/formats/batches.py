@@ -11,7 +11,7 @@ import pyarrow as pa
 from semtype.core.arrays import Array
 
 BATCH_ROWS = 1 << 16
-BATCH_BYTES = 1 << 22
+BATCH_BYTES = 1 << 23
 VIDEOS = "videos left out"
 
 
@@ -80,7 +80,7 @@ class Sheet:
     unit: str = "line"  # what `Batch.lines` counts
     name: str = ""  # what messages call it
     open_ended: bool = False  # later batches may bring columns that the header lacks
-    in_memory: bool = False  # a data frame
+    nowhere: tuple[int, ...] = (0,)  # as both latitude and longitude, these stand for no place
     first_row: list[str] = field(default_factory=list)  # where numbers stand in for a header
     separator: str | None = None  # between tags, where the format fixes it
     crs: Any = None  # as the input declares it

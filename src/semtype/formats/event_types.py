@@ -61,10 +61,8 @@ def are_predictions(reading: Reading) -> bool:
 
 def with_reviewed_types(rows: pa.Table, reading: Reading, told: str | None) -> pa.Table:
     """Refuse rows whose `type` and `types` disagree, unless `--column types=` has chosen."""
-    if not {KEPT + "type", KEPT + "types", "types"} <= {*rows.column_names} or told not in (
-        None,
-        "type",
-    ):
+    has_both = {KEPT + "type", KEPT + "types", "types"} <= {*rows.column_names}
+    if not has_both or told not in (None, "type"):
         return rows
     several = to_list(unchunked(rows[KEPT + "types"]), Findings(), "|") if told else rows["types"]
     (offsets, names), single = list_parts(several), plain_text(rows[KEPT + "type"]).fill_null("")
@@ -113,7 +111,5 @@ def types_by_event(
             "different events, name their ids with --column event_id=NAME, or make each row an "
             "event with --column event_id=."
         )
-    readings[-1].counts += Counter(
-        {"events whose types a later file replaced": len({*event[differ]})}
-    )
+    readings[-1].counts["events whose types a later file replaced"] = len({*event[differ]})
     return types.take(chosen)

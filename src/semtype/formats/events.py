@@ -118,9 +118,7 @@ def _linked_photos(rows: EventRows, opened: Callable[..., PhotoStream]) -> tuple
         others = sum(reading.rows - reading.counts[SKIPPED] for reading in readings) - len(table)
         last.counts += Counter({"rows not needed for these events": others})
     if not named:
-        kept, photo = distinct_photos(
-            table.drop_columns(key) if table.shape[1] > 1 else table, by_id=False
-        )
+        kept, photo = distinct_photos(table.drop(key) if table.shape[1] > 1 else table, by_id=False)
         return (kept, lookup(table[key], wanted), photo), readings
     kept = distinct_photos(table, by_id=True)[0]
     photo, counts = lookup(wanted, kept[key]), rows.readings[-1].counts

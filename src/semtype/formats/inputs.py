@@ -90,7 +90,9 @@ def _open_file(
     file = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
     size = path.stat().st_size if regular else None
     advance = stack.enter_context(progress.task(f"Reading {Path(name_of(path)).name}", size))
-    stream, codec = unpacked(file, regular, advance, stack)
+    raw = ByteStream(file.read, advance)
+    raw.file = file if regular else None
+    stream, codec = unpacked(raw, stack)
     if (magic := stream.head(4)) in _REFUSALS:
         raise InputError(_REFUSALS[magic])
     if magic.startswith(b"\xff\xd8\xff"):

@@ -22,6 +22,7 @@ EXPANSION_FREE_BYTES = 64 * MIB
 
 LONG_CELL = f"is longer than {CELL_BYTES // MIB} MiB, the limit for a cell"
 LONG_ROW = f"is longer than {ROW_BYTES // MIB} MiB, the limit for a row"
+WIDE_HEADER = f"is over the limit of {COLUMNS:,} columns or {HEADER_BYTES >> 10} KiB"
 TOO_DEEP = f"is nested over {NESTING} deep, the limit"
 MANY_TAGS = f"has over {TAGS_A_PHOTO:,} tags, the limit"
 

@@ -10,7 +10,7 @@ from semtype.core.errors import InputError
 from semtype.core.tables import PHOTO_COLUMNS, Photos, Reading
 from semtype.core.threads import ordered_map
 from semtype.formats.batches import BATCH_ROWS, Batch
-from semtype.formats.files.json import open_documents
+from semtype.formats.files.json import open_values
 from semtype.formats.inputs import Source
 from semtype.formats.options import ReadOptions, with_keywords
 from semtype.formats.reader import Request, Result, condensed, gathered, read_batches
@@ -81,7 +81,7 @@ class PhotoStream:
 
 def photos_of_replies(replies: Iterable[dict[str, Any]]) -> Photos:
     """The photos in decoded replies of Flickr's API. Unreadable ones are counted and left out."""
-    sheet = open_documents([list(replies)])
+    sheet = open_values([replies], "row")
     sheet.name = "Flickr's replies"
     photos = read_photos(sheet, skip_bad_rows=True)
     columns = {name: photos.column(name) for name in PHOTO_COLUMNS if name != "event_id"}

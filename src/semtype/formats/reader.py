@@ -259,7 +259,7 @@ class _SheetReader:
         batch.columns = {name: values[name] for name in request.names if name in values} | kept
         batch.drop_rejected()
         if "lat" in values and "lon" in values:
-            coordinates.check_places(batch, self.export.millionths, self.sheet.in_memory)
+            coordinates.check_places(batch, self.export.millionths, self.sheet.nowhere)
 
     def _skip(self, rejects: list[Reject]) -> None:
         self.reading.counts[SKIPPED] += len(rejects)

@@ -26,6 +26,7 @@ from semtype.formats.values.lists import SEPARATORS, prevailing_separator, separ
 
 _ENDINGS = (".csv", ".tsv", ".jsonl", ".parquet", ".geojson")
 _STEERS_A_TERMINAL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\x{202a}-\x{202e}\x{2066}-\x{2069}]"
+_COMMA = pa.scalar(", ", TEXT)
 _PACKERS: dict[str, Callable[[BinaryIO], Any]] = {
     ".gz": lambda file: gzip.GzipFile("", "wb", 3, file, mtime=0),  # far quicker than level 9
     ".bz2": partial(pa.output_stream, compression="bz2"),
@@ -132,20 +133,15 @@ def _delimited_lines(delimiter: str, rows: pa.Table) -> pa.Array:
     special = f'[{delimiter};\t"\r\n]|^ | $'  # a spreadsheet may cut at a semicolon or a tab too
     for number, cells in enumerate(texts):
         needs = doubtful if _is_number(rows[number].type) else doubtful | matches(cells, special)
-        if needs.any():
-            cells = pc.if_else(
-                needs, joined('"', pc.replace_substring(cells, '"', '""'), '"'), cells
-            )
-        texts[number] = cells.fill_null("")
+        quoted = joined('"', pc.replace_substring(cells, '"', '""'), '"') if needs.any() else None
+        texts[number] = (pc.if_else(needs, quoted, cells) if quoted else cells).fill_null("")
     return joined(joined(*texts, between=delimiter), "\n")
 
 
 def _json_values(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
     if is_list(cells.type):
         offsets, items = arrays.list_parts(cells)
-        text = pc.binary_join(
-            arrays.list_array(offsets, _json_values(items)), pa.scalar(", ", TEXT)
-        )
+        text = pc.binary_join(arrays.list_array(offsets, _json_values(items)), _COMMA)
         return without(joined("[", text, "]"), np.asarray(cells.is_null())).fill_null("null")
     text = plain_text(cells)
     if not _is_number(cells.type) and not pa.types.is_nested(cells.type):
@@ -158,9 +154,8 @@ def _json_values(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def _json_objects(rows: pa.Table) -> pa.Array:
     keys = [json.dumps(name, ensure_ascii=False) + ": " for name in rows.column_names]
-    return joined(
-        "{", joined(*map(joined, keys, map(_json_values, rows.columns)), between=", "), "}"
-    )
+    pairs = map(joined, keys, map(_json_values, rows.columns))
+    return joined("{", joined(*pairs, between=", "), "}")
 
 
 def _geojson_features(rows: pa.Table) -> pa.Array:

@@ -14,11 +14,11 @@ from pyarrow import csv
 from semtype.core.arrays import TEXT, Array, text_buffers
 from semtype.core.errors import InputError
 from semtype.formats import limits
-from semtype.formats.batches import Batch, Part, Reject, Sheet, Wanted, excerpt
+from semtype.formats.batches import BATCH_BYTES, Batch, Part, Reject, Sheet, Wanted, excerpt
 from semtype.formats.files.headers import DELIMITERS, Layout, cells_in, is_totals_row, read_layout
 from semtype.formats.files.quotes import REVEAL, Block, last_row_end
 from semtype.formats.files.streams import MARKING, UNDECODABLE, ByteStream
-from semtype.formats.values.cells import cells_of, is_utf8, mask_of, trimmed, unescaped
+from semtype.formats.values.cells import cells_of, edged_by, is_utf8, trimmed, unescaped
 
 
 def open_delimited(stream: ByteStream, told: Collection[str], unit: str = "line") -> Sheet:
@@ -31,7 +31,7 @@ def open_delimited(stream: ByteStream, told: Collection[str], unit: str = "line"
 
 def parts(stream: ByteStream, layout: Layout, wanted: Wanted) -> Iterator[Part]:
     """Only cut the text into blocks. Even its lines are counted on the threads."""
-    for text, end, is_last in stream.blocks(partial(last_row_end, layout=layout)):
+    for text, end, is_last in stream.blocks(partial(last_row_end, layout=layout), BATCH_BYTES):
         yield partial(_batch, layout, wanted(layout.header), text, end, is_last, stream.undecodable)
 
 
@@ -44,16 +44,12 @@ def _batch(
     if columns is None:
         data, problems = _refitted(block, undecodable)
         if (columns := _parse(block, data, names)) is None:
-            raise InputError(
-                f"the rows from {excerpt(block.row(0))!r} on cannot be cut into cells."
-            )
+            raise InputError(f"the rows after {excerpt(block.row(0))!r} cannot be cut into cells.")
     count = len(columns[names[0]])
     batch = Batch(columns, np.arange(count) + layout.first_line, line_count=count)
     if block.has_long_rows and layout.counts_lines:
-        batch.lines = (
-            np.searchsorted(block.line_offsets, block.row_offsets[:-1]) + layout.first_line
-        )
-        batch.line_count = len(block.line_offsets) - 1
+        lines = np.searchsorted(block.line_offsets, block.row_offsets)
+        batch.lines, batch.line_count = lines[:-1] + layout.first_line, int(lines[-1])
 
     used = np.ones(count, bool)
     for row in _suspects(layout, columns).tolist():
@@ -72,11 +68,13 @@ def _batch(
 
 def _suspects(layout: Layout, columns: dict[str, pa.Array]) -> Array:
     """The rows that may be blank or a header: asking every row would take longer than parsing."""
-    narrowest = min(columns.values(), key=lambda cells: cells.nbytes)
+    named = {n: c for n, c in columns.items() if n in layout.names} or columns
+    narrowest = min(named.values(), key=lambda cells: cells.nbytes)
     names = [form.format(n) for n in layout.names for form in ("{}", "\ufeff{}", '\ufeff"{}"')]
-    suspects = mask_of(pc.is_in(narrowest, pa.array([name or None for name in names], TEXT)))
-    if all(cells.null_count for cells in columns.values()):
-        suspects = suspects | np.all([cells.is_null() for cells in columns.values()], axis=0)
+    suspects = edged_by(narrowest, "".join(name[:1] for name in names))
+    suspects[suspects] = pc.is_in(narrowest.filter(suspects), pa.array(names, TEXT))
+    if all(cells.null_count for cells in named.values()):
+        suspects |= np.all([cells.is_null() for cells in named.values()], axis=0)
     return np.flatnonzero(suspects)
 
 
@@ -120,27 +118,17 @@ def _parse(block: Block, data: Array | bytes, names: list[str]) -> dict[str, pa.
 
 def _refitted(block: Block, undecodable: str) -> tuple[bytes, dict[int, str]]:
     """The rows at one width, those that cannot be read left blank, and what is wrong with them."""
-    layout, offsets, counts, data = (
-        block.layout,
-        block.row_offsets,
-        block.cell_counts(),
-        block.data.tobytes(),
-    )
-    mark, width, problems = layout.delimiter.encode(), len(layout.header), {}
-    rows = [data[start:stop] for start, stop in pairwise(offsets.tolist())]
+    layout, offsets, data = block.layout, block.row_offsets, block.data.tobytes()
+    mark, width, counts = layout.delimiter.encode(), len(layout.header), block.cell_counts()
+    rows, problems = [data[start:stop] for start, stop in pairwise(offsets.tolist())], {}
     for row in np.flatnonzero(counts != layout.width).tolist():
-        filled = rows[row].rstrip(b"\r\n " + mark)
-        cells = counts[row] - rows[row].count(mark, len(filled))
-        if (
-            counts[row] < width - layout.unnamed
-            or (cells if layout.padded else counts[row]) > width
-        ):
-            found = f"{counts[row]:,} cells" if counts[row] > 1 else "1 cell"
-            problems[row] = f"has {found} where {width:,} are expected"
+        filled, count = rows[row].rstrip(b"\r\n " + mark), int(counts[row])
+        cells = count - rows[row].count(mark, len(filled))
+        if count < width - layout.unnamed or (cells if layout.padded else count) > width:
+            problems[row] = f"has {count:,} cell{'s' * (count > 1)} where {width:,} are expected"
         rows[row] = filled + mark * (layout.width - cells) + b"\n"
-    problems |= dict.fromkeys(
-        np.searchsorted(offsets, block.unclosed, "right") - 1, "has an unclosed quote"
-    )
+    for row in np.searchsorted(offsets, block.unclosed, "right") - 1:
+        problems[row] = "has an unclosed quote"
     problems |= dict.fromkeys(np.flatnonzero(np.diff(offsets) > limits.ROW_BYTES), limits.LONG_ROW)
     for row in () if is_utf8(block.raw) else range(len(rows)):
         if not rows[row].isascii() and UNDECODABLE in block.row(row).decode(errors=MARKING):

@@ -7,6 +7,7 @@ from semtype.core.errors import InputError
 from semtype.formats.batches import VIDEOS
 
 Record = dict[str, Any]
+_DOUBTS = ("datetakengranularity", "datetakenunknown", "takengranularity", "takenunknown")
 
 
 class Photo(Record):
@@ -25,12 +26,9 @@ def photos_in(reply: Record) -> list[Any] | None:
     holder = reply.get("photos") or reply.get("photoset")
     if type(holder) is not dict or "photo" not in holder:
         holder = reply if reply.get("stat") == "ok" else None
-    if holder is None:
-        return None
-    photos = holder.get("photo", [])
-    return [
-        Photo(p) if type(p) is dict else p for p in (photos if type(photos) is list else [photos])
-    ]
+    photos = holder and holder.get("photo", [])
+    photos = [photos] if type(photos) is dict else photos
+    return [Photo(p) for p in photos if type(p) is dict] if type(photos) is list else None
 
 
 def failure(code: object, message: object) -> InputError:
@@ -43,38 +41,24 @@ def photo_row(photo: Record, counts: Counter[str]) -> Record | None:
     if photo.get("media") == "video":
         counts[VIDEOS] += 1
         return None
-    flat = dict(photo)
-    for part in ("owner", "dates", "location"):
-        if isinstance(flat.get(part), dict):
-            flat = flat.pop(part) | flat
-
-    def value(*keys: str) -> str | None:
-        found = next((flat[key] for key in keys if key in flat), None)
-        found = found.get("_content") if isinstance(found, dict) else found
-        return None if found is None else str(found)
-
-    taken = value("datetaken", "taken")
-    doubts = (value(f"date{key}", key) for key in ("takengranularity", "takenunknown"))
-    if taken and any((doubt or "").strip("0.") not in ("", "False") for doubt in doubts):
+    for part in ("owner", "dates", "location"):  # as getInfo groups them
+        photo = photo[part] | photo if type(photo.get(part)) is dict else photo
+    cells = {key: v.get("_content") if type(v) is dict else v for key, v in photo.items()}
+    row = {name: cells.get(name) for name in ("title", "description", "accuracy")}
+    row |= {"photo_id": cells.get("id"), "user": cells.get("nsid") or cells.get("owner")}
+    row |= {"lat": cells.get("latitude"), "lon": cells.get("longitude")}
+    row["taken"] = cells.get("datetaken") or cells.get("taken")
+    row["uploaded"] = cells.get("dateupload") or cells.get("dateuploaded") or cells.get("posted")
+    if row["taken"] and any(str(cells.get(key) or "").strip("0.") for key in _DOUBTS):
         counts["times that Flickr marks as rough or unknown, read as unknown"] += 1
-        taken = None
-    return {
-        "photo_id": value("id"),
-        "user": value("nsid", "owner"),
-        "taken": taken,
-        "uploaded": value("dateupload", "dateuploaded", "posted"),
-        "lat": value("latitude"),
-        "lon": value("longitude"),
-        "title": value("title"),
-        "description": value("description"),
-        "tags": list(dict.fromkeys(_tags(flat.get("tags")) + _tags(flat.get("machine_tags")))),
-        "accuracy": value("accuracy") if value("accuracy") != "0" else None,
-    }
+        row["taken"] = None
+    row["accuracy"] = None if row["accuracy"] in (0, "0") else row["accuracy"]
+    return row | {"tags": [*dict.fromkeys(_tags(photo, "tags") + _tags(photo, "machine_tags"))]}
 
 
-def _tags(tags: Any) -> list[str]:
+def _tags(photo: Record, key: str) -> list[str]:
     """A search gives a string of tags; getInfo gives objects, with each tag as it was typed."""
-    tags = tags.get("tag") if isinstance(tags, dict) else tags
+    tags = photo[key].get("tag") if isinstance(photo.get(key), dict) else photo.get(key)
     if not isinstance(tags, list):
         return [] if tags is None else str(tags).split()
     return [str(t.get("raw") or t.get("_content", "") if isinstance(t, dict) else t) for t in tags]

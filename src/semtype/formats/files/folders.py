@@ -23,10 +23,9 @@ def tables_in(folder: Path, is_table: Callable[[Path], bool], passed: list[Path]
     """The tables under a folder, in order of name. `is_table` judges where the name does not."""
     tables, others = list[Path](), list[Path]()
     for path in _walk(folder, {folder.resolve()}):
-        may_be = path.is_file() and not (
-            _BY_PRODUCT.search(path.name) or _PICTURE.search(path.name)
-        )
-        (tables if may_be and (_TABLE.search(path.name) or is_table(path)) else others).append(path)
+        may_be = not (_BY_PRODUCT.search(path.name) or _PICTURE.search(path.name))
+        may_be = may_be and path.is_file() and bool(_TABLE.search(path.name) or is_table(path))
+        (tables if may_be else others).append(path)
     if not tables and any(_PICTURE.search(path.name) for path in others):
         raise InputError(f"{folder} holds pictures, and no table. {exiftool_advice(folder)}")
     if not tables:

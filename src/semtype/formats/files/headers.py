@@ -61,10 +61,7 @@ def read_layout(stream: ByteStream, told: Collection[str]) -> Layout:
     number, mark = max(((n, mark) for n in filled for mark in DELIMITERS), key=merit)
     cells, line = rows[mark][number], lines[number].rstrip(b"\r\n")
     if len(cells) > limits.COLUMNS or len(line) > limits.HEADER_BYTES:
-        raise InputError(
-            f"line {number + 1}: the header is over the limit of "
-            f"{limits.COLUMNS:,} columns or {limits.HEADER_BYTES >> 10} KiB."
-        )
+        raise InputError(f"line {number + 1}: the header {limits.WIDE_HEADER}.")
     has_numbers = any(cell.isdigit() or _MEASURE.fullmatch(cell) for cell in cells)
     if not merit((number, mark))[0] and (has_numbers or any(map(str.isdigit, told))):
         header = [str(position + 1) for position in range(len(cells))]
@@ -75,9 +72,8 @@ def read_layout(stream: ByteStream, told: Collection[str]) -> Layout:
     has_units = len(below) > 1 and all(map(_UNIT.fullmatch, below))
     stream.read(sum(map(len, lines[: number + 1 + has_units])))
     header = distinct_names(cell.removeprefix("'") for cell in cells)
-    layout = Layout(
-        header, mark, len(cells), True, number + 2 + has_units, [*map(str.strip, cells)]
-    )
+    layout = Layout(header, mark, len(cells), first_line=number + 2 + has_units)
+    layout.names = [cell.strip() for cell in cells]
     if number:
         layout.notes.append(f"lines above the header, passed over: {number}")
     if has_units:

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -14,78 +14,88 @@ import numpy as np
 
 from semtype.core.errors import InputError
 from semtype.formats import limits
-from semtype.formats.batches import BATCH_BYTES, BATCH_ROWS, Reject, Sheet, excerpt
+from semtype.formats.batches import Reject, Sheet, excerpt
 from semtype.formats.files import flickr
-from semtype.formats.files.records import Record, Records, open_records
+from semtype.formats.files.records import Record, open_records
 from semtype.formats.files.streams import ByteStream
 from semtype.formats.values.columns import known_count
 
 _decode = json.JSONDecoder(strict=False).decode
 _CRS = rb'(?s)"crs"\s*:\s*\{.{0,99}?"name"\s*:\s*"([ -~]*?)"|"wkid"\s*:\s*(\d+)'
-_ROW_LISTS = (
-    "photos",
-    "photo",
-    "events",
-    "features",
-    "items",
-    "data",
-    "results",
-    "records",
-    "@graph",
-)
+_ROW_LISTS = {"photos", "photo", "events", "features", "items", "data", "results", "records"}
 _ROW_KEYS = {"id", "photo_id", "event_id", "title", "lat", "latitude", "geometry", "SourceFile"}
 _NESTING_STEP = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
 # What Python and Flickr write, but ijson's parser refuses or garbles.
-_REPAIRS: dict[str, Any] = {
-    r'":\s*(?:NaN|-?Infinity|(-?\d{19,}))(?=\s*[,}])': lambda m: f'":{json.dumps(m[1])}',
-    r"\\(?:(\\|u[dD][89abAB]..\\u[dD][c-fC-F]..)|u[dD][89a-fA-F]..)": lambda m: (
-        m[0] if m[1] else "\ufffd"
-    ),
-    r"\ufeff(?=\s*[\[{])": "",
-}
+_ODD_NUMBER = r'":\s*(?:NaN|-?Infinity|(-?\d{19,}))(?=\s*[,}])'
+_LONE_SURROGATE = r"\\(?:(\\|u[dD][89abAB]..\\u[dD][c-fC-F]..)|u[dD][89a-fA-F]..)"
 _CALLBACK = r"jsonFlickrApi\(|(?<=\})\);?(?=\s*($|jsonFlickrApi))"
 
 
 def open_json(stream: ByteStream, told: Collection[str]) -> Sheet:
     """Open JSON Lines, or one or more documents."""
     head = stream.head() if b"\n" in stream.head() else stream.head(limits.ROW_BYTES)
-    lines, crs, notes = head.split(b"\n", 3), re.search(_CRS, stream.head()), list[str]()
-    whole = [_is_object(line) for line in lines[:3]] if any(map(bytes.strip, lines[1:])) else []
+    lines, crs = head.decode(errors="replace").split("\n", 3), re.search(_CRS, stream.head())
+    whole = [type(_decoded(line)) is dict for line in lines[:3] if "".join(lines[1:]).strip()]
     if not head.strip() or whole[:1] == [True] or whole[1:] == [True, True]:
-        sheet = open_records(_lines(stream, told, notes), "JSON Lines", stream)
-        sheet.notes = notes
+        texts = (text.removesuffix("\n").split("\n") for text in stream.texts(b"\n"))
+        sheet = open_values((map(_decoded, lines) for lines in texts), "line", told, stream=stream)
     else:
-        path = _long_list(stream.head(BATCH_BYTES))
-        sheet = open_documents(_values(stream, path), told, path, stream)
+        path = _long_list(stream.head(2 * limits.MIB))
+        sheet = open_values(_values(stream, path), "row", told, path, stream)
     sheet.crs = crs and (crs[1] or b"WKID " + crs[2]).decode()
     return sheet
 
 
-def _is_object(line: bytes) -> bool:
-    with suppress(ValueError, RecursionError):
-        return isinstance(_decode(line.decode(errors="replace")), dict)
-    return False
+def open_sidecars(files: list[Path]) -> Sheet:
+    """Files of one photo each. The column `file` is the path, as far as it is the photo's own."""
+
+    def value(file: Path) -> Any:
+        name = re.sub(r"\.su[a-z-]*(?=(\(\d+\))?$)", "", excerpt(str(file.with_suffix(""))))
+        row = _decoded(file.read_bytes().decode(errors="replace"), f"in {file} ")
+        return {"file": name} | row if type(row) is dict else row
+
+    groups = (files[start : start + 4096] for start in range(0, len(files), 4096))
+    sheet = open_values((map(value, group) for group in groups), "file")
+    sheet.name = os.path.commonpath([file.absolute() for file in files])
+    return sheet
 
 
-def _lines(stream: ByteStream, told: Collection[str], notes: list[str]) -> Iterator[Records]:
-    numbers = count(1)
-    for text in stream.texts(b"\n"):
-        records: Records = []
-        for line, number in zip(text.removesuffix("\n").split("\n"), numbers, strict=False):
-            try:
-                value = _decode(line.removeprefix("\ufeff")) if line.strip() else {"photos": []}
-            except (ValueError, RecursionError) as error:
-                problem = f"is not valid JSON ({getattr(error, 'msg', error)})"
-                value = Reject(number, "", excerpt(line), problem)
-            records += [(number, row) for row in _rows_in(value, told, notes, alone=False)]
-        yield records
+def open_values(
+    blocks: Iterable[Iterable[Any]],
+    unit: str,
+    told: Collection[str] = (),
+    path: str = "",
+    stream: ByteStream | None = None,
+) -> Sheet:
+    """Decoded values as rows. `unit` is what each value is, or "row" to number the rows."""
+    numbers, paths = count(1), {path.removesuffix(".item"): None} if "." in path else {}
+
+    def records(values: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+        for value in values:
+            is_list, number = type(value) is list and not path, unit != "row" and next(numbers)
+            for item in value if is_list else [value]:
+                for row in _rows_in(item, told, paths, alone=not (is_list or path or number)):
+                    yield number or next(numbers), row
+
+    form = "JSON Lines" if unit == "line" else "JSON"
+    sheet = open_records((list(records(values)) for values in blocks), form, stream)
+    sheet.notes, sheet.unit = [f"rows from the list {path}" for path in paths], unit
+    return sheet
+
+
+def _decoded(text: str, place: str = "") -> Any:
+    try:
+        return _decode(text.removeprefix("\ufeff")) if text.strip() else []
+    except (ValueError, RecursionError) as error:
+        cause = getattr(error, "msg", error)
+        return Reject(0, "", excerpt(text), f"{place}is not valid JSON ({cause})")
 
 
 def _long_list(head: bytes) -> str:
     """ijson's path to the items of a list that a large first document opens and does not close."""
     lists: list[str] = []
     with suppress(ijson.JSONError, UnicodeError):
-        text = head[: limits.MIB].decode(errors="replace") if len(head) == BATCH_BYTES else ""
+        text = head[: limits.MIB].decode(errors="replace") if len(head) > limits.MIB else ""
         for path, event, _ in ijson.parse(_repaired(text, 0)[0]):
             if event == "start_array":
                 lists.append(f"{path}.item".lstrip("."))
@@ -98,8 +108,8 @@ def _long_list(head: bytes) -> str:
 
 def _repaired(text: str, depth: int) -> tuple[bytes, int]:
     """Text as ijson can take it, and how many brackets are then open."""
-    for pattern, replacement in _REPAIRS.items():
-        text = re.sub(pattern, replacement, text)
+    text = re.sub(_ODD_NUMBER, lambda m: f'":{json.dumps(m[1])}', text.replace("\ufeff", ""))
+    text = re.sub(_LONE_SURROGATE, lambda m: m[0] if m[1] else "\ufffd", text)
     steps = _NESTING_STEP.take(np.frombuffer(data := text.encode(), np.uint8))
     depths = np.append(depth, steps[steps != 0]).cumsum()
     if depths.max() > 4096:  # ijson's memory grows as the square; text may hold brackets too
@@ -131,41 +141,9 @@ def _values(stream: ByteStream, path: str) -> Iterator[list[Any]]:
     yield found
 
 
-def open_documents(
-    blocks: Iterable[list[Any]], told: Collection[str] = (), path: str = "", stream: Any = None
-) -> Sheet:
-    """Decoded documents, or the items at a path in them. Rows are numbered, having no lines."""
-    numbers = count(1)
-    notes = [f"rows from the list {path.removesuffix('.item')}"] if "." in path else []
-
-    def rows_of(value: Any) -> Iterator[tuple[int, Any]]:
-        for item in value if isinstance(value, list) and not path else [value]:
-            for row in _rows_in(item, told, notes, alone=item is value and not path):
-                yield next(numbers), row
-
-    records = ([row for value in values for row in rows_of(value)] for values in blocks)
-    sheet = open_records(records, "JSON", stream)
-    sheet.notes, sheet.unit = notes, "row"
-    return sheet
-
-
-def open_sidecars(files: list[Path]) -> Sheet:
-    """Files of one photo each. The column `file` is the path, as far as it is the photo's own."""
-
-    def record(number: int, file: Path) -> tuple[int, Any]:
-        name = re.sub(r"\.su[a-z-]*(?=(\(\d+\))?$)", "", excerpt(str(file.with_suffix(""))))
-        try:
-            return number, {"file": name} | json.loads(file.read_bytes())
-        except (ValueError, RecursionError) as error:
-            return number, Reject(number, "", "", f"in {file} is not valid JSON ({error})")
-
-    records, step = map(record, count(1), files), BATCH_ROWS // 8
-    sheet = open_records(iter(lambda: list(islice(records, step)), []), "JSON")
-    sheet.unit, sheet.name = "file", os.path.commonpath([file.absolute() for file in files])
-    return sheet
-
-
-def _rows_in(value: Any, told: Collection[str], notes: list[str], *, alone: bool) -> list[Any]:
+def _rows_in(
+    value: Any, told: Collection[str], paths: dict[str, None], *, alone: bool
+) -> list[Any]:
     """The rows that an object wraps, or else the object. One of many wraps only if it is bare."""
     if type(value) is not dict or not (alone or _ROW_KEYS.isdisjoint(value)):
         return [value]
@@ -180,8 +158,7 @@ def _rows_in(value: Any, told: Collection[str], notes: list[str], *, alone: bool
     path = max(lists, key=lambda path: (known[path] > 0, usual[path], known[path]), default=None)
     if path is None or (own and not (alone and known[path] >= (1 if usual[path] else own))):
         return _keyed_rows(value) if alone and not own else [value]
-    if lists[path] and (note := f"rows from the list {path}") not in notes[:9]:
-        notes.append(note)
+    paths[path] = None
     return lists[path]
 
 

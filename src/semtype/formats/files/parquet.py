@@ -29,7 +29,7 @@ def open_frame(frame: Any) -> Sheet:
         raise InputError(f"a {type(frame).__name__} is no path or table: {error}") from error
     table = table.rename_columns(distinct_names(table.column_names))
     sheet = _sheet("table", table.schema, lambda names: table.select(names).to_batches(BATCH_ROWS))
-    sheet.in_memory = True
+    sheet.nowhere = ()  # a program that means no place has null for it
     return sheet
 
 

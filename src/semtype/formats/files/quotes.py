@@ -48,8 +48,8 @@ def _find_openings(data: Array, at: int, delimiter: int, found: Array) -> int:
             flags = _CLOSED * (close < size and _ends_cell(data, after, delimiter))
             flags += _HOLDS_DELIMITER * (find_byte(data, at, close, delimiter, delimiter) < close)
             flags += _HOLDS_LINE_END * (find_byte(data, at, close, _LF, _CR) < close)
-            found[0, count], found[1, count] = start, at
-            found[2, count], found[3, count] = close, flags
+            for field, value in enumerate((start, at, close, flags)):
+                found[field, count] = value
             count += 1
             at = close if flags & _CLOSED else at
         at = find_byte(data, at + 1, size, _QUOTE, _QUOTE)
@@ -130,17 +130,13 @@ class Block:
         """Where each row starts, and the last one ends."""
         return self._outside_quotes(self.line_offsets)
 
-    @cached_property
-    def _delimiters(self) -> Array:
-        return np.flatnonzero(self.raw == ord(self.layout.delimiter))
-
     def _outside_quotes(self, positions: Array) -> Array:
         inside = np.searchsorted(self.opens, positions) > np.searchsorted(self.closes, positions)
         return positions[~inside]
 
     def cell_counts(self) -> Array:
         """How many cells each row has."""
-        cuts = self._outside_quotes(self._delimiters)
+        cuts = self._outside_quotes(np.flatnonzero(self.raw == ord(self.layout.delimiter)))
         return np.diff(np.searchsorted(cuts, self.row_offsets)) + 1
 
     def _swallow_rows(self, opens: Array, closes: Array) -> Array:
@@ -151,9 +147,10 @@ class Block:
         if not len(opens) or (width := self.layout.width) == 1:
             return np.zeros(len(opens), bool)
         lines, mark = self.line_offsets, self.layout.delimiter.encode()
-        whole = np.diff(np.searchsorted(self._delimiters, lines)) == width - 1
+        whole = np.diff(np.searchsorted(np.flatnonzero(self.raw == mark[0]), lines)) == width - 1
         first, last = (np.searchsorted(lines, at, "right") - 1 for at in (opens, closes))
-        possible = whole[first] & whole[last]
+        if not (possible := whole[first] & whole[last]).any():
+            return possible
         rows = np.searchsorted(self.row_offsets, opens, "right") - 1
         swallows = possible & (self.cell_counts()[rows] != width)
         others = offsets_of(~whole & (np.diff(lines) > 2))  # blank lines may lie between

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -45,7 +45,7 @@ def _flattened(records: Records, stream: ByteStream | None) -> tuple[list[Record
     for line, value in records:
         try:
             if type(value) is Reject:
-                batch.rejects.append(value)
+                batch.rejects.append(value._replace(line=line))
             elif stream and stream.has_bad_bytes and ascii(UNDECODABLE)[1:-1] in ascii(value):
                 raise InputError(stream.undecodable)
             elif (row := _row(value, batch.counts)) is not None:
@@ -76,14 +76,10 @@ def _row(value: Any, counts: Counter[str]) -> Record | None:
         raise InputError("has properties that are not an object")
     row = _flat(properties, {"id": value["id"]} if "id" in value else {})
     match geometry:
-        case None:
+        case {"coordinates": [lon, lat, *_] | [[lon, lat, *_]]} if type(lon) is not list:
+            return row | {"lon": lon, "lat": lat}
+        case None | {"coordinates": [] | None}:
             return {"lat": None, "lon": None} | row
-        case {"type": "Point", "coordinates": [*point]} | {
-            "coordinates": [[*point]],
-            "type": "MultiPoint",
-        }:
-            row["lon"], row["lat"], *_ = *point, None, None
-            return row
     raise InputError("has a geometry that is not a Point")
 
 
@@ -107,7 +103,7 @@ def _flat(value: Record, row: Record, prefix: str = "", depth: int = 1) -> Recor
 
 def _with_columns(batch: Batch, rows: list[Record], wanted: Wanted) -> Batch:
     for key in wanted(batch.keys):
-        batch.columns[key] = _column([row.get(key) for row in rows], batch.counts)
+        batch.columns[key] = _column([*map(dict.get, rows, repeat(key))], batch.counts)
     return batch
 
 

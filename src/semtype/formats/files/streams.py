@@ -24,7 +24,7 @@ _HEAD_BYTES = 1 << 18
 _DECLARED = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf))([\w.-]+)""")
 _MAGIC = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<xz>\xfd7zXZ\0)|(?P<zstd>\x28\xb5\x2f\xfd)|(?P<lz4>\x04\x22\x4d\x18)"
-    rb"|(?P<bz2>BZh[1-9](1AY|\x17rE))|"
+    rb"|(?P<bz2>BZh[1-9](1AY|\x17rE))"
 )
 
 
@@ -33,15 +33,21 @@ class ByteStream:
 
     closed = has_bad_bytes = False
     undecodable = "is not UTF-8 text. If the whole file is not, give --encoding, such as cp1252"
+    file: BinaryIO | None = None  # if the bytes are those of a file that can seek
 
-    def __init__(self, read: Callable[[int], bytes]) -> None:
-        self._read, self._held = read, b""
-        self.file: BinaryIO | None = None  # if the bytes are those of a file that can seek
+    def __init__(self, read: Callable[[int], bytes], advance: Callable[[float], Any] = abs) -> None:
+        self.position, self._read, self._held, self._advance = 0, read, b"", advance
+
+    def count(self, size: int) -> None:
+        """Note that this many more bytes have been taken from the source."""
+        self.position += size
+        self._advance(size)
 
     def head(self, size: int = _HEAD_BYTES) -> bytes:
         """The next bytes, which stay to be read."""
         while len(self._held) < size and (more := self._read(size - len(self._held))):
             self._held += more
+            self.count(len(more))
         return self._held[:size]
 
     def read(self, size: int) -> bytes:
@@ -53,24 +59,24 @@ class ByteStream:
         """All the bytes, as a file that can seek."""
         return self.file or io.BytesIO(b"".join(iter(partial(self.read, BATCH_BYTES), b"")))
 
-    def blocks(self, cut: Callable[[bytes], int]) -> Iterator[tuple[bytes, int, bool]]:
-        """A batch's worth at a time: the bytes, how many of them `cut` took, and is it the last."""
-        size = BATCH_BYTES
+    def blocks(self, cut: Callable[[bytes], int], usual: int) -> Iterator[tuple[bytes, int, bool]]:
+        """`usual` bytes at a time: the bytes, how many of them `cut` took, and is it the last."""
+        size = usual = min(usual, BATCH_BYTES)
         while block := self.read(size):
             end = len(block) if len(block) < size else cut(block)
             if not end and size > limits.ROW_BYTES:
                 raise InputError(f"the row that begins {excerpt(block[:60])!r} {limits.LONG_ROW}.")
             if self.file and not self._held:  # or the next block would be copied behind the rest
-                self.file.seek(end - len(block), 1)
+                self.count(self.file.seek(end - len(block), 1) - self.position)
             else:
                 self._held = block[end:] + self._held
             if end:
                 yield block, end, len(block) < size
-            size = BATCH_BYTES if end else 2 * size
+            size = usual if end else 2 * size
 
     def texts(self, mark: bytes) -> Iterator[str]:
         """Decoded blocks, each ending with `mark`. Bad bytes become `UNDECODABLE`."""
-        for block, end, _ in self.blocks(lambda block: block.rfind(mark) + 1):
+        for block, end, _ in self.blocks(lambda block: block.rfind(mark) + 1, limits.MIB):
             text = block[:end].decode(errors=MARKING)
             self.has_bad_bytes |= UNDECODABLE in text
             yield text
@@ -79,45 +85,27 @@ class ByteStream:
         """Arrow calls this. The file is its opener's to close."""
 
 
-def unpacked(
-    file: BinaryIO, regular: bool, advance: Callable[[float], None], stack: ExitStack
-) -> tuple[ByteStream, str]:
-    """A file's content, and the compression that its first bytes show, if any."""
-    packed_bytes = unpacked_bytes = 0
-
-    def read_file(size: int) -> bytes:
-        data = file.read(size)
-        reach(file.tell() if regular else packed_bytes + len(data))
-        return data
-
-    def reach(position: int) -> None:
-        nonlocal packed_bytes
-        advance(position - packed_bytes)
-        packed_bytes = position
-
-    def read_unpacked(size: int) -> bytes:
-        nonlocal unpacked_bytes
-        try:
-            unpacked_bytes += len(data := inner.read(size))
-        except (OSError, EOFError, RuntimeError, ValueError, lzma.LZMAError) as error:
-            raise InputError(f"it is a truncated or damaged {codec} file: {error}") from error
-        if codec == "bz2" and regular:
-            reach(inner.tell_compressed() // 8)  # which counts bits
-        limits.refuse_bomb(packed_bytes, unpacked_bytes)
-        return data
-
-    raw: Any = ByteStream(read_file)
-    codec = _MAGIC.match(raw.head(8)).lastgroup  # type: ignore[union-attr]
-    if not codec:
-        raw.file = file if regular else None
+def unpacked(raw: Any, stack: ExitStack) -> tuple[ByteStream, str]:
+    """The content of a file's `ByteStream`, and the compression that its first bytes show."""
+    if not (codec := (magic := _MAGIC.match(raw.head(8))) and magic.lastgroup):
         return raw, ""
-    if codec == "bz2" and regular:
-        import indexed_bzip2  # unpacks on all threads, but must be able to seek
+    if on_threads := codec == "bz2" and raw.file:
+        import indexed_bzip2  # it must be able to seek
 
-        inner = stack.enter_context(indexed_bzip2.open(file.name, thread_count()))
+        inner = stack.enter_context(indexed_bzip2.open(raw.file.name, thread_count()))
     else:
         inner = lzma.LZMAFile(raw) if codec == "xz" else pa.CompressedInputStream(raw, codec)  # noqa: SIM115
-    return ByteStream(read_unpacked), codec
+
+    def read(size: int) -> bytes:
+        try:
+            data = inner.read(size)
+        except (OSError, EOFError, RuntimeError, ValueError, lzma.LZMAError) as error:
+            raise InputError(f"it is a truncated or damaged {codec} file: {error}") from error
+        raw.count(inner.tell_compressed() // 8 - raw.position if on_threads else 0)  # from bits
+        limits.refuse_bomb(raw.position, stream.position + len(data))
+        return data
+
+    return (stream := ByteStream(read)), codec
 
 
 def as_utf8(stream: ByteStream, encoding: str | None) -> ByteStream:

@@ -28,14 +28,9 @@ def open_workbook(file: BinaryIO, wanted: str | None, told: Collection[str]) -> 
         sheets = _sheets(file, wanted)
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, UnicodeError) as error:
         raise InputError(f"it is a truncated or damaged workbook: {error}") from error
-    known = {
-        (title, number): known_count(map(str, row), told)
-        for title, rows in sheets.items()
-        for number, row in enumerate(rows[:SEARCH_ROWS])
-    }
-    if not known:
+    if not (heads := [(t, n) for t in sheets for n in range(min(len(sheets[t]), SEARCH_ROWS))]):
         raise InputError("it is empty, with no header row.")
-    title, header = max(known, key=known.__getitem__)
+    title, header = max(heads, key=lambda at: known_count(map(str, sheets[at[0]][at[1]]), told))
     for row in sheets[title][: header + 1]:  # a name may be wrapped in its cell
         row[:] = [" ".join(_text(cell).split()) for cell in row]
     text = io.StringIO()
@@ -66,10 +61,8 @@ def _grid_cells(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> int:
     for text in ByteStream(archive.open(part).read).texts(b">"):
         letters.update(_COLUMN.findall(text))
         rows.update(_ROW.findall(text))
-    widths = (
-        sum(ord(c) % 32 * 26**place for place, c in enumerate(name[::-1])) for name in letters
-    )
-    return max(map(int, rows)) * max(widths)
+    width = max(sum(ord(c) % 32 * 26**n for n, c in enumerate(name[::-1])) for name in letters)
+    return max(map(int, rows)) * width
 
 
 def _sheets(file: BinaryIO, wanted: str | None) -> dict[str, list[list[Any]]]:

@@ -13,6 +13,9 @@ from semtype.formats.files import flickr
 from semtype.formats.files.records import Record, Records, open_records
 from semtype.formats.files.streams import ByteStream
 
+# Flickr's `raw` is a tag as it was typed.
+_TAGS = etree.XPath("tag/text() | */tag/@raw | */tag[not(@raw)]/text()", smart_strings=False)
+
 
 def open_xml(stream: ByteStream) -> Sheet:
     """A row a `<photo>`: its attributes, its children's attributes and text, and its tags."""
@@ -54,7 +57,7 @@ def _record(photo: Any, kind: type) -> Record:
             row.setdefault(key, value)
         name = child.tag.rpartition("}")[2]
         if name in ("tag", "tags") and (name == "tag" or len(child)):
-            row["tags"] = [tag.get("raw") or tag.text or "" for tag in photo.iter("{*}tag")]
+            row["tags"] = _TAGS(photo)
         elif name not in row:
             text = ("".join(child.itertext()) if len(child) else child.text or "").strip()
             if text or name in ("title", "description", "tags"):

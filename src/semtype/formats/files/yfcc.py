@@ -14,7 +14,7 @@ from semtype.formats.batches import VIDEOS, Batch, Part, Sheet, Wanted
 from semtype.formats.files import delimited
 from semtype.formats.files.headers import Layout
 from semtype.formats.files.streams import ByteStream
-from semtype.formats.values.cells import cells_of, mask_of, repaired, without
+from semtype.formats.values.cells import cells_of, mask_of, repaired
 from semtype.formats.values.lists import UNIT_SEPARATOR, scratch
 
 _SHORT = (
@@ -24,7 +24,6 @@ _SHORT = (
 )  # fmt: skip
 _HEADERS = {23: _SHORT, 25: ("line_number", "photo_id", "hash", *_SHORT[1:])}
 _ENCODED = ("nickname", "device", "title", "description", "tags")
-_UNPLACED = pa.array(["-1", "-1.0", "-1.000000"], TEXT)
 _DIGITS = frozen([int(chr(c), 16) if c in b"0123456789abcdefABCDEF" else 256 for c in range(256)])
 
 
@@ -44,7 +43,8 @@ def open_yfcc(stream: ByteStream) -> Sheet | None:
         for part in delimited.parts(stream, layout, lambda _: names):
             yield partial(_decoded, part)
 
-    return Sheet(f"YFCC100M with {len(columns)} columns", header, parts, separator=UNIT_SEPARATOR)
+    form = f"YFCC100M with {len(columns)} columns"
+    return Sheet(form, header, parts, separator=UNIT_SEPARATOR, nowhere=(0, -1))
 
 
 def _decoded(part: Part) -> Batch:
@@ -63,11 +63,6 @@ def _decoded(part: Part) -> Batch:
         new_offsets, text = scratch(len(offsets), np.int64), scratch(len(data), np.uint8)
         _decode(offsets, data, frozen(plain), _DIGITS, new_offsets, text)
         columns[name] = repaired(cells_of(new_offsets, text).view(pa.large_binary()), batch.counts)
-    if "lat" in columns and "lon" in columns:
-        lat, lon = columns["lat"], columns["lon"]
-        nowhere = mask_of(pc.and_(pc.is_in(lat, _UNPLACED), pc.is_in(lon, _UNPLACED)))
-        batch.counts["photos at -1,-1, read as no place"] = int(nowhere.sum())
-        columns |= {"lat": without(lat, nowhere), "lon": without(lon, nowhere)}
     return batch
 
 

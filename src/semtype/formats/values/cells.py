@@ -5,13 +5,13 @@ import json
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.core.arrays import TEXT, Array, frozen, text_buffers, unchunked
-from semtype.core.intrinsics import element
+from semtype.core.arrays import TEXT, Array, joined, text_buffers, unchunked
 from semtype.core.jit import kernel
 
 NO_VALUE = ("NA", "N/A", "n/a", "#N/A", "NaN", "NULL", "null", "<NA>", "\\N")
@@ -56,19 +56,17 @@ def holds(cells: pa.Array, character: str) -> bool:
 
 def edged_by(cells: pa.Array, firsts: str, lasts: str = "") -> Array:
     """Which cells begin, or end, with the same byte as one of these characters."""
-    wanted, found = np.zeros(512, np.uint8), np.empty(len(cells), bool)
-    wanted[[c.encode()[0] for c in firsts] + [256 + c.encode()[-1] for c in lasts]] = 1
-    _find_edges(*text_buffers(cells), frozen(wanted), found)
+    wanted, found = np.zeros((2, 256), bool), np.empty(len(cells), bool)
+    wanted[0, [c.encode()[0] for c in firsts]] = wanted[1, [c.encode()[-1] for c in lasts]] = True
+    _find_edges(*text_buffers(cells), wanted, found)
     return found
 
 
 @kernel
 def _find_edges(offsets: Array, data: Array, wanted: Array, found: Array) -> None:
     for row in range(len(found)):
-        first, last = element(offsets, row), element(offsets, row + 1) - 1
-        found[row] = first <= last and (
-            element(wanted, element(data, first)) | element(wanted, 256 + element(data, last)) > 0
-        )
+        first, last = offsets[row], offsets[row + 1] - 1
+        found[row] = first <= last and wanted[0, data[first]] | wanted[1, data[last]]
 
 
 def without(cells: pa.Array, mask: Array) -> pa.Array:
@@ -122,9 +120,7 @@ def escaped(cells: pa.Array) -> pa.Array:
     """Text as it may stand in CSV or TSV. A number stays as it is."""
     if not (risky := matches(cells, f"^'*{_RISKY}")).any():
         return cells
-    return pc.if_else(
-        risky & ~matches(cells, NUMBER), pc.utf8_replace_slice(cells, 0, 0, "'"), cells
-    )
+    return pc.if_else(risky & ~matches(cells, NUMBER), joined("'", cells), cells)
 
 
 def unescaped(cells: pa.Array, counts: Counter[str]) -> pa.Array:
@@ -132,7 +128,7 @@ def unescaped(cells: pa.Array, counts: Counter[str]) -> pa.Array:
     if not (special := edged_by(cells, "Nn#<\\'")).any():
         return cells
     some, absent = cells.filter(special), special.copy()
-    absent[special] = mask_of(pc.is_in(some, pa.array(NO_VALUE, TEXT)))
+    absent[special] = pc.is_in(some, pa.array(NO_VALUE, TEXT))
     counts["cells such as NA, read as empty"] += int(absent.sum())
     special[special] = matches(some, f"^'+{_RISKY}")
     if special.any():
@@ -153,7 +149,7 @@ def plain_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def to_text(cells: pa.Array) -> pa.Array:
     """Text, null where empty."""
-    cells = plain_text(cells) if pa.types.is_floating(cells.type) else cells.cast(TEXT)
+    cells = plain_text(cells) if pa.types.is_floating(cells.type) else cells
     return cells_of(*text_buffers(cells))
 
 
@@ -165,7 +161,7 @@ def to_id(cells: pa.Array, findings: Findings) -> pa.Array:
         findings.reject(whole & ~exact, "has lost digits as a floating-point number")
         digits = pa.array(np.where(whole & exact, values, 0).astype(np.int64)).cast(TEXT)
         return pc.if_else(whole, digits, to_text(cells))
-    cells = to_text(trimmed(cells.cast(TEXT)))
+    cells = to_text(trimmed(cells if cells.type == TEXT else cells.cast(TEXT)))
     if holds(cells, "+"):
         rounded = matches(cells, r"^\d\.\d+[eE]\+\d\d$")
         findings.reject(rounded, "is an id that a spreadsheet has rounded")
@@ -179,10 +175,8 @@ def to_prose(cells: pa.Array, findings: Findings) -> pa.Array:
         return cells
     text = pc.replace_substring_regex(cells, _HTML_TAG, " ")
     coded = matches(text, _ENTITY.pattern)
-    decoded = [
-        _ENTITY.sub(lambda m: html.unescape(m[0]), t) for t in text.filter(coded).to_pylist()
-    ]
-    text = pc.replace_with_mask(text, coded, pa.array(decoded, TEXT))
+    plain = map(partial(_ENTITY.sub, lambda m: html.unescape(m[0])), np.asarray(text.filter(coded)))
+    text = pc.replace_with_mask(text, coded, pa.array(plain, TEXT))
     changed = pc.not_equal(text, cells)
     findings.counts["descriptions with HTML, reduced to their text"] += changed.true_count
     return to_text(pc.if_else(changed, pc.utf8_trim_whitespace(text), cells))

@@ -41,6 +41,7 @@ _MAY_HOLD_POINTS = r"geo|[ck]oo?rd|point|posi|loc|place|lat\w*l|lo?ng?(itude)?la
 _WRAPPER = re.compile(r"^(properties|attributes|fields|_source|item|\w+(?=:))[.:]")
 _AXES = {"lat": r"latitud(ine|e)?|lat", "lon": r"longitud(ine|e)?|long?|lng"}
 _SIDE = r"(ref(erence)?|hem(i|isphere)?|dir(ection)?|ns|ew|northsouth|eastwest)"
+_LAST_RESORTS = {"event_id": ["id"], "photo_id": ["id", "filepath", "path", "filename", "file"]}
 _UNITS = ("year yr", "month mo", "day dy", "hour hr", "minute min", "second sec")
 
 # For each of semtype's names, its sources. A row takes the first source that it has a value in,
@@ -112,9 +113,7 @@ def named_columns(header: Sequence[str], theirs: str) -> tuple[str, ...]:
     """The columns that `--column` means by `a` or `a+b`, or by a position; none unless all are."""
     found: list[str] = []
     for part in [theirs] if theirs in header else theirs.split("+"):
-        alike = (
-            [part] if part in header else [c for c in header if plain(c) == (plain(part) or part)]
-        )
+        alike = [part] if part in header else [c for c in header if plain(c) == plain(part) != ""]
         if not (column := alike or (part.isdecimal() and header[int(part) - 1 : int(part)])):
             return ()
         found.append(column[0])
@@ -168,7 +167,7 @@ def _spelled(header: Sequence[str], name: str, id_name: str) -> list[tuple[str, 
     spelled: dict[str, list[str]] = {}
     for column in header:
         spelled.setdefault(plain(column), []).append(column)
-    for spelling in _SPELLINGS[name] + (["id"] if name == id_name else []):
+    for spelling in _SPELLINGS[name] + (_LAST_RESORTS[name] if name == id_name else []):
         parts = _time_parts(spelled, spelling) if name in ("taken", "uploaded") else [spelling]
         if parts and parts[0] in spelled:
             return [(_the_one(spelled[parts[0]], name), *(spelled[p][0] for p in parts[1:]))]
@@ -192,10 +191,8 @@ def _around(axis: str, column: str) -> str:
 def _the_one(found: list[str], name: str) -> str:
     found = [c for c in found if c[0] not in "@_" and not _WRAPPER.match(c)] or found
     if len(found) > 1:
-        choose = f"Choose with --column {name}=NAME."
-        raise InputError(
-            f"the columns {found[0]!r} and {found[1]!r} could both be {name}. {choose}"
-        )
+        both = f"the columns {found[0]!r} and {found[1]!r} could both be {name}."
+        raise InputError(f"{both} Choose with --column {name}=NAME.")
     return found[0]
 
 

@@ -59,9 +59,8 @@ def _converted(
     if name == "point":
         first, second, _ = coordinates.halves(cells)
         unknown = np.isnan(first + second)
-        findings.counts["cells that hold no point, read as no place"] = (
-            int(unknown.sum()) - cells.null_count
-        )
+        unread = int(unknown.sum()) - cells.null_count
+        findings.counts["cells that hold no point, read as no place"] = unread
         halves = (first, second) if choice == "latlon" else (second, first)
         return pa.StructArray.from_arrays(halves, ["lat", "lon"], mask=pa.array(unknown))
     if name in TIMES:

@@ -15,7 +15,6 @@ from semtype.formats.batches import Batch
 from semtype.formats.values.cells import NUMBER, Findings, matches, normalised, numbers_in, parses
 
 INVALID_COORDINATES = "invalid coordinates, read as no place"
-AT_ZERO = "photos at 0,0, read as no place"
 # Degrees, minutes and seconds, each perhaps one of EXIF's fractions.
 _PARTS = [rf"(?P<{unit}>\d+(?:\.\d+)?)(?:/(?P<per_{unit}>\d+))?" for unit in "dms"]
 _DEGREES = (
@@ -24,6 +23,7 @@ _DEGREES = (
 ).format(*_PARTS)
 _SOUTH_OR_WEST = r"^([sw]|s(outh|ud|üd|ur|ul)|west|o[uev]?este?|-1)$"
 _NORTH_OR_EAST = r"^([ne]|nor(th|d|te)|east|este?|ost|\+1?|1|unknown.*|)$"
+_WEST_OR_EAST = "has O, which is west in Spanish and French but east in German (write W or E)"
 _ANGLE = r"[+-]?\d+(?:[.,]\d+)?(?:e[+-]\d+)?(?: ?(?:°|deg)(?: ?[\d.]+ ?['′’\"”]+)*)?"
 _HALF = rf"[nsew] ?{_ANGLE}|{_ANGLE}(?: ?[nsewo])?"
 _PAIR = rf"(?P<a>{_HALF}) *[,;/ ] *(?P<b>{_HALF})"
@@ -69,11 +69,8 @@ def to_number(cells: pa.Array, findings: Findings) -> pa.Array:
 def in_hemisphere(degrees: pa.Array, sides: pa.Array, findings: Findings) -> pa.Array:
     """Degrees, negative where the side is south or west. A sign that they have is kept."""
     sides = normalised(sides).fill_null("")
-    negative, either = (
-        matches(sides, _SOUTH_OR_WEST),
-        "west in Spanish and French but east in German",
-    )
-    findings.reject(matches(sides, "^o$"), f"has O, which is {either} (write W or E)")
+    negative = matches(sides, _SOUTH_OR_WEST)
+    findings.reject(matches(sides, "^o$"), _WEST_OR_EAST)
     findings.reject(~negative & ~matches(sides, _NORTH_OR_EAST), "names no hemisphere")
     return pc.if_else(negative, pc.negate(pc.abs(degrees)), degrees)
 
@@ -140,16 +137,18 @@ def refuse_projection(crs: Any) -> None:
         )
 
 
-def check_places(batch: Batch, in_millionths: bool, keep_zero: bool) -> None:
+def check_places(batch: Batch, in_millionths: bool, nowhere: tuple[int, ...]) -> None:
     """Make a place null where a half is missing or out of range, and tally the signs of a swap."""
     north, east = (np.asarray(batch.columns[name]) for name in ("lat", "lon"))
     if in_millionths:
         north, east = (np.where(half % 1, half, half / 1e6) for half in (north, east))
     height, width, count = abs(north), abs(east), np.count_nonzero
-    valid, zero = (height <= 90) & (width <= 180), (height + width == 0) & (not keep_zero)
-    batch.counts[AT_ZERO] += int(count(zero))
+    valid = (height <= 90) & (width <= 180)
     batch.counts[INVALID_COORDINATES] += int(count(~valid & ~(np.isnan(north) & np.isnan(east))))
-    batch.places["valid"] += count(valid := valid & ~zero)
+    for mark in nowhere:
+        valid &= ~(marked := (north == mark) & (east == mark))
+        batch.counts[f"photos at {mark},{mark}, read as no place"] += int(count(marked))
+    batch.places["valid"] += count(valid)
     batch.places["only as given"] += count(valid & (width > 90))
     batch.places["only swapped"] += count((height > 90) & (height <= 180) & (width <= 90))
     batch.places["huge"] += count((height > 1000) & (width > 1000) & (north != east))

@@ -44,21 +44,15 @@ def order_evidence(cells: pa.Array) -> Counter[str]:
     """How many dates can only be day first ("dmy"), only month first ("mdy"), or "either"."""
     offsets, data = text_buffers(cells)
     starts = offsets[:-1][np.diff(offsets) >= 6]
-    if all((data[starts + place] - np.uint8(ord("0")) < 10).all() for place in range(3)):
+    if all((data[starts + place] - np.uint8(ord("0")) < 10).all() for place in (1, 2)):
         return Counter()  # all begin with a year
-    days, uses = pc.binary_slice(cells.view(pa.large_binary()), 0, 10).value_counts().flatten()
-    if pc.match_substring_regex(days, r"^\d[ -~]*$").false_count:
-        days, uses = cells.value_counts().flatten()
-    first, mark, second = pc.extract_regex(normalised(days.view(TEXT)), _YEAR_LAST).flatten()
-    first, second, uses = numbers_in(first), numbers_in(second), np.asarray(uses)
+    first, mark, second = pc.extract_regex(normalised(cells), _YEAR_LAST).flatten()
+    first, second = numbers_in(first), numbers_in(second)
     either = (first <= 12) & (second <= 12) & (first != second) & (first * second > 0)
     dotted = matches(mark, r"\.")  # no country writes the month first with dots
-    return Counter(
-        dmy=int(uses @ ((first > 12) & (first <= 31) & (second <= 12))),
-        mdy=int(uses @ ((second > 12) & (second <= 31) & (first <= 12))),
-        either=int(uses @ (either & ~dotted)),
-        dotted=int(uses @ (either & dotted)),
-    )
+    dmy, mdy = ((a > 12) & (a <= 31) & (b <= 12) for a, b in ((first, second), (second, first)))
+    kinds = {"dmy": dmy, "mdy": mdy, "either": either & ~dotted, "dotted": either & dotted}
+    return Counter({kind: int(rows.sum()) for kind, rows in kinds.items()})
 
 
 def prevailing_order(column: str, found: Counter[str]) -> str:
