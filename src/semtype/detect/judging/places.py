@@ -13,12 +13,12 @@ from semtype.detect.outings.terms import is_one_form
 from semtype.detect.sparse import entries
 from semtype.geo.sphere import EARTH_RADIUS_KM, degrees
 
-_LEAST_PEOPLE = 3
+_LEAST_PEOPLE, _LEAST_WEEKS = 3, 3
 _LEAST_MONTHS = 3  # of the calendar, in which a yearly festival's name is not used
 _MANY_PEOPLE = 5  # for a spot's name that holds no word such as `square` or `hall`
 _SPOT_KM = 0.35  # within which most uses of a spot's name lie
 _FEW_TAGS = 0.05  # as a share of the distinct phrases
-_REGION_SHARE = 0.15  # of a region's people, who use its name
+_REGION_SHARE = 0.15  # of a region's people and weeks, that have its name
 
 
 def place_groups(model: Model, parts: Parts, group: Array, count: int) -> dict[str, pa.Array]:
@@ -32,14 +32,18 @@ def place_groups(model: Model, parts: Parts, group: Array, count: int) -> dict[s
     is_open = ((matches.everyday < 0.25) & (matches.event < 0.25)) | (matches.place >= 0.5)
     is_open &= ~is_one_form(matches) & _is_tag(model)
     is_open &= ~pc.match_substring_regex(outings.vocabulary, r"\d\d").to_numpy(False) | (matches.place > 0)
-    word = np.where(is_open[terms] & outings.located[rows], words.key, -1)
-    people = distinct_counts(word, outings.person[rows], words.key_count)
+    kept = is_open[terms] & outings.located[rows]
+    kept &= np.bincount(words.key)[words.key] >= _LEAST_PEOPLE
+    rows, terms, word = rows[kept], terms[kept], words.key[kept]
     month = outings.night.astype("M8[D]").astype("M8[M]").astype(np.int64) % 12
-    months = distinct_counts(word, month[rows], words.key_count)
     least_months = min(_LEAST_MONTHS, (len(np.unique(month[outings.located])) + 1) // 2)
-    weeks = distinct_counts(word, outings.night[rows] // 7, words.key_count)
-    is_steady = (months >= least_months) & (weeks >= _LEAST_MONTHS)
-    kept = np.append((people >= _LEAST_PEOPLE) & is_steady, False)[word]
+    people, weeks, months = (
+        distinct_counts(word, each[rows], words.key_count)
+        for each in (outings.person, outings.night // 7, month)
+    )
+    # In one person's library nobody else can vouch for a name.
+    least_people = min(_LEAST_PEOPLE, outings.person[outings.listing < 0].max() + 1)
+    kept = ((people >= least_people) & (weeks >= _LEAST_WEEKS) & (months >= least_months))[word]
     numbers, word = np.unique(word[kept], return_inverse=True)
     rows, terms, people = rows[kept], terms[kept], people[numbers]
     middles = _medians(outings.place[rows], word, len(numbers))
@@ -52,9 +56,13 @@ def place_groups(model: Model, parts: Parts, group: Array, count: int) -> dict[s
     spot = np.append(terms, -1)[best_of(np.where(is_spot & is_near & is_known, owner, -1), support, count)]
 
     regions = model.regions.count
-    everyone = distinct_counts(np.where(outings.located, region_of, -1), outings.person, regions)
+    everyone, all_weeks = (
+        distinct_counts(np.where(outings.located, region_of, -1), each, regions)
+        for each in (outings.person, outings.night // 7)
+    )
     is_wide = (people[word] >= _REGION_SHARE * everyone[region_of[rows]]) & ~is_spot
-    best = best_of(np.where(is_wide, region_of[rows], -1), people[word], regions)
+    is_wide &= weeks[numbers][word] >= _REGION_SHARE * all_weeks[region_of[rows]]
+    best = best_of(np.where(is_wide, region_of[rows], -1), (people * weeks[numbers])[word], regions)
     known = np.where(region_of < regions - 1, group, -1)
     region = maxima(known, region_of, count, regions - 1).astype(np.int64)
     city = np.where(sums(known, None, count) > 0, np.append(terms, -1)[best][region], -1)

@@ -44,7 +44,7 @@ def place_outings(model: Model, group: Array, count: int, score: Array, *more: p
         text("with ", company, np.where(company > 1, " others", " other"), where=company > 0),
         *more,
         word("shared word", shared),
-        word("word of events", of_events),
+        word("event word", of_events),
         text(hours, " h ", side, " the crowd", where=is_off & (precision == EXACT)),
         text("uploaded soon after", where=has_others & (precision == UPLOAD)),
     )

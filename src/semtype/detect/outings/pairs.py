@@ -3,14 +3,15 @@
 import numpy as np
 
 from semtype.core.arrays import Array
-from semtype.core.segments import starts_of_runs
+from semtype.core.segments import members, starts_of_runs
 
 
 def by_key_and_time(keys: Array, outings: Array, hours: Array) -> Array:
-    """The order that sorts items by key (below 2**31), then by the `hours` of their outings."""
+    """The order that sorts items by key (numbered densely), then by their outings' `hours`."""
     ranks = np.empty(len(hours), np.int64)
     ranks[np.argsort(hours, kind="stable")] = np.arange(len(hours))
-    return np.argsort((keys.astype(np.int64) << 32) + ranks[outings])
+    by_time = members(ranks[outings], len(hours))[1]
+    return by_time[members(keys[by_time], keys.max(initial=0) + 1)[1]]
 
 
 def neighbours_in_time(

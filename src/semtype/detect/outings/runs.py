@@ -9,11 +9,12 @@ from semtype.core.jit import device, kernel
 from semtype.detect.outings.clocks import DAY, EXACT
 from semtype.text.tokens import Tokens
 
-_LONGEST_PAUSE_HOURS = 4.0
+_NO_PAUSE_HOURS, _LONGEST_PAUSE_HOURS = 0.25, 4.0
 _LONGEST_RUN_HOURS = 12.0
 _FURTHEST_KM = 1.5
 _TYPICAL_PHOTOS = 8
 _FRESH = 0.3  # the share of a photo's words that its run has not used before
+_CORRELATED = 0.8  # a photo's words come together, so each counts for less
 _REMEMBERED = 8  # the latest runs kept for each term
 _CELLS = 1 << 16  # map squares, hashed; each acts as one more term
 _MOST_CANDIDATES = 4096
@@ -35,7 +36,7 @@ def follow_runs(
     anonymous = hours[users < 0]
     crowd = max(len(anonymous) / _TYPICAL_PHOTOS / max(len(np.unique(anonymous // 24)), 1), 4.0)
     bounds = offsets_of(np.unique(series, return_counts=True)[1])
-    run = np.empty(len(hours), np.int64)
+    run = np.zeros(len(hours), np.int64)
     recent = np.zeros((size + _CELLS + 1, _REMEMBERED, 2), np.int32)
     days, table = np.zeros((size, 2), np.int32), np.zeros((len(hours) + 1, _X + 3))
     candidates = np.empty(_MOST_CANDIDATES, np.int64)
@@ -64,44 +65,36 @@ def _follow(
         known, precision = series[begin] >= 4, series[begin] % 4
         active_days = _count_days(begin, stop, hours, offsets, ids, days) if known else 0
         for photo in range(begin, stop):
-            point, found, unshared = point_of[photo], 0, 0.0
-            for position in range(offsets[photo] - 2, offsets[photo + 1]):
-                term = _term(position - offsets[photo], position, ids, points, point, recent)
-                usual = 1.0
-                if term < len(commonness):
-                    # A word that this person uses on most days tells nothing apart.
-                    habit = (days[term, 1] - 1) / (active_days + 1) if known else 0.0
-                    usual = min(max(commonness[term], habit), 1.0)
-                    unshared += math.log(_FRESH + (1 - _FRESH) * usual)
-                for slot in range(_REMEMBERED):
-                    other = recent[term, slot, 0]
-                    if other < oldest:
-                        break
-                    if table[other, _VOTER] != photo + 1:
-                        if found == len(candidates):
-                            break
-                        table[other, _VOTER], table[other, _VOTES] = photo + 1, 0
-                        candidates[found] = other
-                        found += 1
-                    share = min(recent[term, slot, 1] / (table[other, _PHOTOS] + 0.5), 1.0)
-                    table[other, _VOTES] += math.log1p((1 - usual) * share / usual / _FRESH / 2)
+            point, best = point_of[photo], run[photo - 1]
+            # Most photos follow their owner's last within minutes, and need no weighing.
+            follows = known and precision == EXACT and photo > begin
+            follows = follows and hours[photo] - hours[photo - 1] < _NO_PAUSE_HOURS
+            follows = follows and hours[photo] - table[best, _START] <= _LONGEST_RUN_HOURS
+            if not follows or _squared_km(points, point, table, best) >= _FURTHEST_KM**2:
+                found, unshared = 0, 0.0
+                for position in range(offsets[photo] - 2, offsets[photo + 1]):
+                    term = _term(position - offsets[photo], position, ids, points, point, recent)
+                    usual = 1.0
+                    if term < len(commonness):
+                        # A word that this person uses on most days tells nothing apart.
+                        habit = (days[term, 1] - 1) / (active_days + 1) if known else 0.0
+                        usual = min(max(commonness[term], habit), 1.0)
+                        unshared += math.log(_FRESH + (1 - _FRESH) * usual)
+                    found = _vote(recent, term, usual, photo, oldest, table, candidates, found)
 
-            best, best_odds = count, 0.0
-            for candidate in range(found):
-                other = candidates[candidate]
-                odds = _time_odds(table, other, hours[photo], precision, 1.0 if known else crowd)
-                words = 0.8 * (unshared + table[other, _VOTES])
-                if known:  # one person's pause says more than a change of words
-                    odds += max(words, -1.2 if precision == EXACT else -2.4)
-                else:
-                    odds += words * (2 if table[other, _VOTES] == 0 else 1)
-                if point >= 0 and table[other, _GEOTAGS] > 0:
-                    squared_km = 0.0
-                    for axis in range(3):
-                        squared_km += (points[point, axis] - table[other, _X + axis]) ** 2
-                    odds += (2.0 if known else 4.0) if squared_km < _FURTHEST_KM**2 else -np.inf
-                if odds > best_odds:
-                    best, best_odds = other, odds
+                best, best_odds = count, 0.0
+                for other in candidates[:found]:
+                    odds = _time_odds(table, other, hours[photo], precision, 1.0 if known else crowd)
+                    words = _CORRELATED * (unshared + table[other, _VOTES])
+                    if known:  # one person's pause says more than a change of words
+                        odds += max(words, -1.2 if precision == EXACT else -2.4)
+                    else:
+                        odds += words * (2 if table[other, _VOTES] == 0 else 1)
+                    squared_km = _squared_km(points, point, table, other)
+                    if squared_km >= 0:
+                        odds += (2.0 if known else 4.0) if squared_km < _FURTHEST_KM**2 else -np.inf
+                    if odds > best_odds:
+                        best, best_odds = other, odds
 
             if best == count:
                 table[best, _START] = hours[photo]
@@ -119,6 +112,38 @@ def _follow(
         if known:
             for position in range(offsets[begin], offsets[stop]):
                 days[ids[position], 0] = days[ids[position], 1] = 0
+
+
+@device
+def _vote(
+    recent: Array, term: int, usual: float, photo: int, oldest: int, table: Array,
+    candidates: Array, found: int,
+) -> int:  # fmt: skip
+    """Credit the latest runs that have a photo's term, and count the `candidates` anew."""
+    for slot in range(_REMEMBERED):
+        other = recent[term, slot, 0]
+        if other < oldest:
+            break
+        if table[other, _VOTER] != photo + 1:
+            if found == len(candidates):
+                break
+            table[other, _VOTER], table[other, _VOTES] = photo + 1, 0
+            candidates[found] = other
+            found += 1
+        share = min(recent[term, slot, 1] / (table[other, _PHOTOS] + 0.5), 1.0)
+        table[other, _VOTES] += math.log1p((1 - usual) * share / usual / _FRESH / 2)
+    return found
+
+
+@device
+def _squared_km(points: Array, point: int, table: Array, run: int) -> float:
+    """From a photo to the mean of a run's geotags; -1 if either has none."""
+    if point < 0 or table[run, _GEOTAGS] == 0:
+        return -1.0
+    total = 0.0
+    for axis in range(3):
+        total += (points[point, axis] - table[run, _X + axis]) ** 2
+    return total
 
 
 @device

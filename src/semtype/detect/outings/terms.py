@@ -5,7 +5,7 @@ A phrase is a tag, a title or a caption as it was written. Terms are spelled so 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +28,7 @@ _LONGEST_NAME_WORDS = 7
 _SHORTEST_AFFIX = 5  # so that Roma is not found in Romania
 _LONGEST_INNER_TAG, _LONGEST_INNER_NAME = 8, 24  # characters
 _BATCH_WORDS = 1 << 15
+_LANGUAGE_SAMPLE = 5000  # phrases, which are enough to tell the languages
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,16 +74,19 @@ def read_text(photos: Photos, lexicon: Lexicon, names: Sequence[str] = ()) -> Ph
     by_photo = np.arange(len(by_column), dtype=np.int32).reshape(3, -1).T.ravel()
     phrases = by_column.gather(np.arange(0, len(by_column) + 1, 3), by_photo)
 
-    lexicon = lexicon.adapted_to(vocabulary)
-    terms = _terms(tags.vocabulary, sentences, names, lexicon)
-    matches = lexicon.match(vocabulary), lexicon.match(terms.vocabulary)
+    sample = np.arange(0, len(vocabulary), len(vocabulary) // _LANGUAGE_SAMPLE + 1)
+    lexicon = lexicon.adapted_to(vocabulary.take(sample))
+    terms, term_matches = _terms(tags.vocabulary, sentences, names, lexicon)
     is_caption = np.arange(len(vocabulary)) >= tag_count
     is_caption[sentence[:title_count]] = False
-    return PhotoText(phrases, tag_count, is_caption, terms, *matches, lexicon)
+    return PhotoText(phrases, tag_count, is_caption, terms, lexicon.match(vocabulary), term_matches, lexicon)
 
 
-def _terms(tags: pa.Array, sentences: pa.Array, names: Sequence[str], lexicon: Lexicon) -> Tokens:
-    """A row for each tag, then each sentence. Words that spell a tag or a name become that term."""
+def _terms(tags: pa.Array, sentences: pa.Array, names: Sequence[str], lexicon: Lexicon) -> tuple[Tokens, Matches]:
+    """A row for each tag, then each sentence, and what the lexicon makes of the terms.
+
+    Words that spell a tag or a name become that term.
+    """
     text, wanted = words(sentences), pc.unique(as_terms(names).drop_null())
     parts = [folded_names(tags, ""), strip_accents(text.vocabulary), wanted]
     ids, vocabulary = encode(pa.concat_arrays(parts))
@@ -101,7 +105,9 @@ def _terms(tags: pa.Array, sentences: pa.Array, names: Sequence[str], lexicon: L
     known = lexicon.match(vocabulary)
     kept = ~(is_short(vocabulary) | known.noise | known.stop)
     kept[wanted_ids] = True
-    return both.rewrite(_readings(vocabulary, kept, is_name, wanted_ids))
+    by_term = ("types", "event", "everyday", "place", "noise", "stop", "forms")
+    matches = replace(known, **{name: getattr(known, name)[np.flatnonzero(kept)] for name in by_term})
+    return both.rewrite(_readings(vocabulary, kept, is_name, wanted_ids)), matches
 
 
 def _readings(vocabulary: pa.Array, kept: Array, is_name: Array, wanted_ids: Array) -> Tokens:

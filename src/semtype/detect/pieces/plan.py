@@ -16,7 +16,7 @@ _TIME = 3
 _SHARES = np.linspace(0.1, 0.9, 33)
 _OVERLAP_COST = 4.0
 _TIME_COST = 0.5  # a place's other months tell what is usual there, and other places do not
-_SMALL_SHARE, _HARMLESS_OVERLAP = 0.4, 0.002
+_SMALL_SHARE, _HARMLESS_OVERLAP = 0.7, 0.002
 _LEAST_GAIN = 0.85  # a cut must leave at most this share on either side
 
 

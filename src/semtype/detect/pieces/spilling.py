@@ -21,7 +21,7 @@ from semtype.text.vocabulary import hashes
 
 AT_HOME, SHARED = "at_home", "shared"  # a piece's further columns; other pieces have shared photos
 _SAMPLED = 2048  # photos of a full piece
-_ROWS_A_BLOCK = 500  # of a piece in one file, so that blocks are worth compressing
+_ROWS_A_BLOCK = 400  # of a piece in one file, so that blocks are worth compressing
 _COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 _ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 
@@ -105,7 +105,7 @@ class Spill:
         tree, count = plan_cuts(sample, self._piece_photos / self._step)
         self._blocks, repeated = [[] for _ in range(count)], []
         rows = offsets_of([batch.rows for batch in self._batches])
-        chunks = ranges_by_cost(rows, max(self._piece_photos, _ROWS_A_BLOCK * count))
+        chunks = ranges_by_cost(rows, _ROWS_A_BLOCK * count)
         with progress.task("Cutting into pieces", len(chunks)) as advance:
             for path, pieces, repeats in ordered_map(lambda c: self._sort(tree, *c), chunks):
                 for block, piece in enumerate(pieces):
