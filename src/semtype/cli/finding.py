@@ -65,7 +65,8 @@ def find_and_deliver(
     from semtype.workflows.finding import summary_table, typed_assignments
 
     outputs = [output, delivery.summary, delivery.report]
-    check_outputs(outputs, [*inputs, delivery.model, delivery.corpus])
+    types = Path(delivery.types) if delivery.types and Path(delivery.types).suffix else None
+    check_outputs(outputs, [*inputs, delivery.model, delivery.corpus, types])
     form = assignments_form(output, delivery.sed_format)
     if delivery.summary:
         check_table_output(delivery.summary)
@@ -74,8 +75,11 @@ def find_and_deliver(
     model = None
     if delivery.model:
         from semtype.classify.model import load_model
+        from semtype.classify.model_file import read_model_file
 
-        model = load_model(delivery.model, corpus=delivery.corpus)
+        has_encoder = read_model_file(delivery.model)[0]["settings"].get("encoder")
+        encoder = delivery.encoder if has_encoder else None
+        model = load_model(delivery.model, corpus=delivery.corpus, encoder=encoder)
     elif delivery.corpus:
         raise InputError("--corpus serves the model that types the events. Give --model too.")
 

@@ -69,7 +69,9 @@ class Model:
         rows = embed_groups(encoder, self.text, shares)
         meaning[is_read] = event_likeness(encoder, self.text.lexicon, rows)
         log_odds = verdicts.log_odds + weights.meaning * meaning
-        return replace(verdicts, log_odds=log_odds, evidence=verdicts.evidence | {"meaning": meaning})
+        return replace(
+            verdicts, log_odds=log_odds, evidence=verdicts.evidence | {"meaning": meaning}
+        )
 
     def phrase_shares(self, group: Array, count: int) -> csr_array:
         """For each group, about the share of its photos that have each phrase."""

@@ -44,7 +44,9 @@ class Priors(NamedTuple):
     day_off: float = 0.03  # of a clock that is a day off
     several_days: float = 0.15  # of another day of the same event
     upload_hours: float = 100.0  # the usual wait before an upload
-    next_day: float = 3.0  # the odds that all-day crowds on one spot and adjacent days are one event
+    next_day: float = (
+        3.0  # the odds that all-day crowds on one spot and adjacent days are one event
+    )
     show_hours: float = 2.5  # the middle half of a show's outings spans less
 
     # Place

@@ -21,7 +21,7 @@ from semtype.detect.priors import LEAST_PHOTOS
 from semtype.detect.schedule import Listing, date_of, listings
 from semtype.detect.search import Search
 from semtype.detect.venues import venue_points
-from semtype.geo.sphere import EARTH_RADIUS_KM
+from semtype.geo.sphere import km_between
 
 
 def find_at_venues(photos: Photos, query: Query, search: Search) -> tuple[Findings, list[Listing]]:
@@ -70,7 +70,7 @@ def _geotags(model: Model, query: Query, events: list[Listing], row: Array) -> p
     """A clause for each chosen outing that is geotagged near its venue."""
     chosen = np.flatnonzero((row >= 0) & (model.outings.listing < 0))
     venue = np.array([event.venue for event in events], np.int64)[row[chosen]]
-    chords = np.linalg.norm(model.outings.place[chosen] - venue_points(query)[venue], axis=1)
-    km, radius_km = chords * EARTH_RADIUS_KM, np.array([each.radius_km for each in query.venues])
+    km = km_between(model.outings.place[chosen], venue_points(query)[venue])
+    radius_km = np.array([each.radius_km for each in query.venues])
     metres = np.nan_to_num(km * 1000).round(-1).astype(int)
     return text("geotagged ", metres, " m from the venue", where=km <= radius_km[venue] + MARGIN_KM)

@@ -13,7 +13,7 @@ from semtype.core.jit import kernel
 from semtype.core.segments import maxima, starts_of_runs, sums
 from semtype.detect.outings.clocks import EXACT, UPLOAD
 from semtype.detect.outings.cutting import Outings
-from semtype.detect.outings.pairs import by_key_and_time
+from semtype.detect.outings.pairs import by_keys_and_time
 from semtype.detect.outings.regions import Regions
 from semtype.detect.outings.terms import is_one_form
 from semtype.detect.priors import Priors
@@ -47,12 +47,12 @@ class Rates:
 class Timeline:
     """Items of outings, such as their words, for counting those with one key by time."""
 
-    def __init__(self, keys: Array, outings: Array, hours: Array) -> None:
-        self._order = by_key_and_time(keys, outings, hours)
+    def __init__(self, outings: Array, hours: Array, *keys: Array) -> None:
+        self._order = by_keys_and_time(outings, hours, *keys)
         self._hours = frozen(hours[outings[self._order]])
-        begins = starts_of_runs(keys[self._order])
-        self._bounds = frozen(np.append(np.flatnonzero(begins), len(keys)))
-        self.key = np.empty(len(keys), np.int64)  # numbered from 0
+        begins = np.any([starts_of_runs(each[self._order]) for each in keys], axis=0)
+        self._bounds = frozen(np.append(np.flatnonzero(begins), len(outings)))
+        self.key = np.empty(len(outings), np.int64)  # numbered from 0
         self.key[self._order] = np.cumsum(begins) - 1
         self.key_count = len(self._bounds) - 1
 
@@ -95,29 +95,30 @@ def _sum_windows(
 class Background:
     """The outings indexed by region, place and word, so that rates can be had for any weights."""
 
-    def __init__(self, outings: Outings, regions: Regions, matches: Matches, priors: Priors) -> None:
+    def __init__(
+        self, outings: Outings, regions: Regions, matches: Matches, priors: Priors
+    ) -> None:
         everyone, hours, region = np.arange(len(outings)), outings.middle, regions.label
         self._outings, self._regions, self._priors = outings, regions, priors
-        self._anywhere = Timeline(np.zeros_like(everyone), everyone, hours)
-        self.in_region = Timeline(region, everyone, hours)
+        self._anywhere = Timeline(everyone, hours, np.zeros_like(everyone))
+        self.in_region = Timeline(everyone, hours, region)
         self._rows, terms, self._uses = entries(outings.telling_terms)
-        local = np.unique(terms * regions.count + region[self._rows], return_inverse=True)[1]
-        self.words = Timeline(local, self._rows, hours)
+        self.words = Timeline(self._rows, hours, terms, region[self._rows])
         # An outing of no known region is compared with those of all regions.
-        self._is_adrift = region == regions.count - 1
+        self._is_adrift = ~regions.is_known
         self._words_anywhere = self.words
         if self._is_adrift.any() and not self._is_adrift.all():
-            self._words_anywhere = Timeline(terms, self._rows, hours)
+            self._words_anywhere = Timeline(self._rows, hours, terms)
         self.located = located = np.flatnonzero(outings.located)
         self.cells = {
-            (km, shift): Timeline(grid_cells(outings.place[located], km, shift), located, hours)
+            (km, shift): Timeline(located, hours, grid_cells(outings.place[located], km, shift))
             for km in _CELL_KM
             for shift in _GRID_SHIFTS
         }
         self.spots = [self.cells[_CELL_KM[0], shift] for shift in _GRID_SHIFTS]
         # A person's outings on one bare date count as one, and a schedule's as none.
         self.weights = 1.0 * ((outings.listing < 0) & (outings.precision <= UPLOAD))
-        self.by_person = nights = Timeline(outings.person, everyone, hours)
+        self.by_person = nights = Timeline(everyone, hours, outings.person)
         self.weights /= np.where(outings.precision == EXACT, 1, nights.near(np.ones(len(hours)), 0))
         self._genre = (matches.event * is_one_form(matches))[terms]
         self.usual = self._rates(np.ones(len(outings)))
@@ -193,7 +194,10 @@ class Background:
 
     def _word_shares(self, weights: Array) -> Array:
         uses = self._uses * weights[self._rows]
-        near, all_near = self._uses_near(uses, SAME_DAYS_HOURS), self._outings_near(weights, SAME_DAYS_HOURS)
+        near, all_near = (
+            self._uses_near(uses, SAME_DAYS_HOURS),
+            self._outings_near(weights, SAME_DAYS_HOURS),
+        )
         all_others = (self._outings_near(weights, _USUAL_HOURS) - all_near)[self._rows]
         # With few other days to go by, a word is as common as it is on these.
         guess = (near + 0.3) / (all_near[self._rows] + 100)

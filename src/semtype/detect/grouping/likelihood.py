@@ -18,7 +18,8 @@ from semtype.core.segments import best_of, indicator, maxima, means, members, qu
 from semtype.core.threads import map_ranges
 from semtype.detect.grouping.background import Rates
 from semtype.detect.outings.clocks import DAY, DAY_CENTRE_HOUR, EXACT, UPLOAD
-from semtype.detect.outings.cutting import Outings, centres_of
+from semtype.detect.outings.cutting import Outings
+from semtype.detect.outings.points import centres_of
 from semtype.detect.outings.regions import REGION_KM, Regions
 from semtype.detect.priors import Priors
 from semtype.detect.sparse import entries, matrix, scaled
@@ -191,7 +192,9 @@ def _compare(
         other_day *= _either(max(silent_b, new_acts), lacked_by_b)
         company = priors.company * max(people_a, people_b) ** priors.crowd_growth
         odds = company * region * (same_time + other_day)
-        is_all_day = min(people_a, people_b) >= _CROWD and not (groups.is_show[a] or groups.is_show[b])
+        is_all_day = min(people_a, people_b) >= _CROWD and not (
+            groups.is_show[a] or groups.is_show[b]
+        )
         if is_all_day and is_adjacent and spot > 1:
             odds = max(odds, priors.next_day)
         ratios[pair] = math.log(odds + 1e-300)

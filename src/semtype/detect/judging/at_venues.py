@@ -2,18 +2,18 @@
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_array
 from scipy.special import expit
 
 from semtype.core.arrays import TEXT, Array
 from semtype.core.query import Query
-from semtype.core.segments import best_of, indicator, maxima, quantiles, sums
+from semtype.core.segments import best_of, indicator, maxima, sums
 from semtype.detect.grouping.seeds import regulars, term_rows
 from semtype.detect.model import Model
+from semtype.detect.outings.points import medians_of
 from semtype.detect.schedule import Listing
-from semtype.detect.sparse import cells, entries, matrix, scaled, with_values
+from semtype.detect.sparse import cells, entries, matrix, scaled
 from semtype.detect.venues import near_venues, venue_points
-from semtype.geo.sphere import EARTH_RADIUS_KM
+from semtype.geo.sphere import km_between
 
 MARGIN_KM = 0.3  # a geotag further than this outside a venue is elsewhere
 _ROUGH_KM = 1.0  # unless its outing names the venue
@@ -73,8 +73,7 @@ def _whereabouts(
     everyone, located = (
         sums(group, each, grouping.count)[owner] for each in (None, outings.located)
     )
-    axes = [quantiles(group, axis, grouping.count, 0.5)[0] for axis in outings.place.T]
-    km = np.linalg.norm(np.stack(axes, axis=1)[owner] - points[venue], axis=1) * EARTH_RADIUS_KM
+    km = km_between(medians_of(outings.place, group, grouping.count)[owner], points[venue])
     by_words = _NAME * np.sqrt(named) + _REGULAR * np.sqrt(regular) + _NO_NAME * (everyone - 1)
     is_far = km > radius_km[venue] + _ROUGH_KM
     share_inside = np.minimum(1.5 * inside / np.maximum(located, 1), 1.5)

@@ -6,9 +6,10 @@ from semtype.core.arrays import Array
 from semtype.core.segments import distinct_counts, indicator, maxima, means, quantiles, sums
 from semtype.detect.grouping.background import Background
 from semtype.detect.outings.clocks import EXACT
-from semtype.detect.outings.cutting import Outings, centres_of
+from semtype.detect.outings.cutting import Outings
+from semtype.detect.outings.points import centres_of
 from semtype.detect.sparse import entries, scaled
-from semtype.geo.sphere import EARTH_RADIUS_KM
+from semtype.geo.sphere import km_between
 
 _SESSION_HOURS = 5.0
 _SPOT_KM = 0.25
@@ -42,7 +43,7 @@ def crowd_evidence(
 
     located = np.where(outings.located, group, -1)
     centres = centres_of(np.nan_to_num(outings.place), located, count)
-    km = np.linalg.norm(outings.place - centres[located], axis=1) * EARTH_RADIUS_KM
+    km = km_between(outings.place, centres[located])
     radius_km = np.fmax(
         quantiles(located, np.hypot(km, outings.spread_km), count, 0.5)[0], _SPOT_KM
     )

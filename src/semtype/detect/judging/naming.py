@@ -53,7 +53,9 @@ class Parts:
 
 def parts_of(text: PhotoText, used: Array) -> Parts:
     """The parts of the phrases `used` that could be names."""
-    phrases = pc.replace_substring_regex(text.phrases.vocabulary.take(used), f"{_LINK}|{_DATE}", "|")
+    phrases = pc.replace_substring_regex(
+        text.phrases.vocabulary.take(used), f"{_LINK}|{_DATE}", "|"
+    )
     phrases = pc.replace_substring_regex(phrases, _SENTENCE_END, r"\1|")
     offsets, parts = list_parts(pc.split_pattern_regex(phrases, _BREAK))
     parts = pc.replace_substring_regex(_trimmed(parts), _COUNTER, "")

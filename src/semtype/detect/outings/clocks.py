@@ -38,8 +38,11 @@ def read_clocks(photos: Photos, users: Array | None = None) -> Clocks:
     bare = ~unusable & (taken % 24 == 0)
     near = ~unusable & ~bare & ((taken + 1) % 24 < 2)
     users = np.zeros(len(taken), np.int64) if users is None else users
-    nights = (users.astype(np.int64) << 32) + np.nan_to_num((taken + 1) // 24).astype(np.int64)
-    bare[bare] = ~np.isin(nights[bare], nights[near])
+    own, others = (
+        (users[each].astype(np.int64) << 32) + ((taken[each] + 1) // 24).astype(np.int64)
+        for each in (bare, near)
+    )
+    bare[bare] = ~np.isin(own, others)
 
     precision = np.select([unusable & np.isnan(uploaded), unusable, bare], [UNKNOWN, UPLOAD, DAY])
     hours = np.where(unusable, np.nan_to_num(uploaded), taken + DAY_CENTRE_HOUR * bare)

@@ -13,12 +13,14 @@ from semtype.core.segments import indicator, means, members, starts_of_runs, sum
 from semtype.core.tables import Photos
 from semtype.detect.outings.clocks import night_of, read_clocks
 from semtype.detect.outings.habits import habit_shares, spells_of
+from semtype.detect.outings.points import centres_of
 from semtype.detect.outings.runs import follow_runs
 from semtype.detect.outings.terms import PhotoText
-from semtype.detect.sparse import scaled
-from semtype.geo.sphere import EARTH_RADIUS_KM, unit_vectors
+from semtype.detect.sparse import with_values
+from semtype.geo.sphere import EARTH_RADIUS_KM, km_between, unit_vectors
 from semtype.text.vocabulary import encode, hashes
 
+_LEAST_TELLING = 0.05
 _FULL_SHARE = 0.25  # a term on this share of an outing's photos describes the whole outing
 
 
@@ -68,7 +70,8 @@ class Outings:
     @cached_property
     def telling_terms(self) -> csr_array:
         """`terms`, each discounted by how habitual it is for the person who used it."""
-        return scaled(self.terms, (1 - self.habits(self.terms)) ** 2)
+        weights = self.terms.data * (1 - self.habits(self.terms)) ** 2
+        return with_values(self.terms, np.where(weights > _LEAST_TELLING, weights, 0))
 
     def habits(self, words: csr_array) -> Array:
         """`habit_shares` of the entries of a matrix with a row an outing."""
@@ -104,12 +107,13 @@ def cut_outings(photos: Photos, text: PhotoText) -> Outings:
         offsets, positions = members(outing, count)
         first, last = positions[offsets[:-1]], positions[offsets[1:] - 1]
         phrases = text.phrases.gather(offsets, order[positions]).counts()
+        terms = phrases @ text.terms.counts()
+        terms.sort_indices()
         phrases.data /= np.diff(offsets)[row_of_each(phrases.indptr)]
-        terms = tokens.gather(offsets, positions).counts()
         enough = np.maximum(_FULL_SHARE * np.diff(offsets), 1)
         terms.data = np.sqrt(np.minimum(terms.data / enough[row_of_each(terms.indptr)], 1))
         place = centres_of(points, outing[located], count)
-        squares = ((points - place[outing[located]]) ** 2).sum(axis=1)
+        squares = km_between(points, place[outing[located]]) ** 2
         person = np.cumsum((users[first] < 0) | starts_of_runs(users[first])) - 1
         return Outings(
             offsets=offsets,
@@ -122,17 +126,10 @@ def cut_outings(photos: Photos, text: PhotoText) -> Outings:
             precision=precision[first],
             uploaded=clocks.uploaded[order[first]],
             place=place,
-            spread_km=np.sqrt(means(outing[located], squares, count)) * EARTH_RADIUS_KM,
+            spread_km=np.sqrt(means(outing[located], squares, count)),
             listing=np.full(count, -1),
             phrases=phrases,
             terms=terms,
             vocabulary=tokens.vocabulary,
             is_venue_term=np.zeros(len(tokens.vocabulary), bool),
         )
-
-
-def centres_of(points: Array, labels: Array, count: int) -> Array:
-    """The mean direction of the points with each label; NaN where there are none."""
-    totals = sums(labels, points, count)
-    norms = np.linalg.norm(totals, axis=1, keepdims=True)
-    return totals / np.where(norms > 0, norms, np.nan)

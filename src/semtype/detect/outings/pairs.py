@@ -6,19 +6,21 @@ from semtype.core.arrays import Array
 from semtype.core.segments import members, starts_of_runs
 
 
-def by_key_and_time(keys: Array, outings: Array, hours: Array) -> Array:
-    """The order that sorts items by key (numbered densely), then by their outings' `hours`."""
+def by_keys_and_time(outings: Array, hours: Array, *keys: Array) -> Array:
+    """The order that sorts items by keys (numbered densely), then by their outings' `hours`."""
     ranks = np.empty(len(hours), np.int64)
     ranks[np.argsort(hours, kind="stable")] = np.arange(len(hours))
-    by_time = members(ranks[outings], len(hours))[1]
-    return by_time[members(keys[by_time], keys.max(initial=0) + 1)[1]]
+    order = members(ranks[outings], len(hours))[1]
+    for each in reversed(keys):
+        order = order[members(each[order], each.max(initial=0) + 1)[1]]
+    return order
 
 
 def neighbours_in_time(
     keys: Array, outings: Array, hours: Array, count: int, reach_hours: float
 ) -> Array:
     """Pairs (2 x n) of each outing and the next `count` with its key, if within reach."""
-    order = by_key_and_time(keys, outings, hours)
+    order = by_keys_and_time(outings, hours, keys)
     keys, outings = keys[order], outings[order]
     hours = hours[outings]
     pairs = []

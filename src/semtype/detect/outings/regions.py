@@ -4,6 +4,7 @@ What is usual is measured region by region, so that one city's photos do not swa
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,7 +12,8 @@ from scipy.sparse import csr_array
 from semtype.core.arrays import Array
 from semtype.core.segments import best_of, distinct_counts, sums
 from semtype.detect.outings.clocks import UNKNOWN
-from semtype.detect.outings.cutting import Outings, centres_of
+from semtype.detect.outings.cutting import Outings
+from semtype.detect.outings.points import centres_of
 from semtype.detect.sparse import entries, matrix
 from semtype.geo.nearest import nearest
 from semtype.geo.sphere import EARTH_RADIUS_KM
@@ -35,7 +37,11 @@ class Regions:
     confidence: Array
     count: int
 
-    @property
+    @cached_property
+    def is_known(self) -> Array:
+        return self.label < self.count - 1
+
+    @cached_property
     def label(self) -> Array:
         """Each outing's region where that is likelier than not, and otherwise the unknown one."""
         return np.where(self.confidence > 0.5, self.likeliest, self.count - 1)

@@ -84,7 +84,9 @@ def _follow(
 
                 best, best_odds = count, 0.0
                 for other in candidates[:found]:
-                    odds = _time_odds(table, other, hours[photo], precision, 1.0 if known else crowd)
+                    odds = _time_odds(
+                        table, other, hours[photo], precision, 1.0 if known else crowd
+                    )
                     words = _CORRELATED * (unshared + table[other, _VOTES])
                     if known:  # one person's pause says more than a change of words
                         odds += max(words, -1.2 if precision == EXACT else -2.4)

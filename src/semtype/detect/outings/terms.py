@@ -28,7 +28,7 @@ _LONGEST_NAME_WORDS = 7
 _SHORTEST_AFFIX = 5  # so that Roma is not found in Romania
 _LONGEST_INNER_TAG, _LONGEST_INNER_NAME = 8, 24  # characters
 _BATCH_WORDS = 1 << 15
-_LANGUAGE_SAMPLE = 5000  # phrases, which are enough to tell the languages
+_LANGUAGE_SAMPLE = 3000  # phrases, which are enough to tell the languages
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,10 +79,14 @@ def read_text(photos: Photos, lexicon: Lexicon, names: Sequence[str] = ()) -> Ph
     terms, term_matches = _terms(tags.vocabulary, sentences, names, lexicon)
     is_caption = np.arange(len(vocabulary)) >= tag_count
     is_caption[sentence[:title_count]] = False
-    return PhotoText(phrases, tag_count, is_caption, terms, lexicon.match(vocabulary), term_matches, lexicon)
+    return PhotoText(
+        phrases, tag_count, is_caption, terms, lexicon.match(vocabulary), term_matches, lexicon
+    )
 
 
-def _terms(tags: pa.Array, sentences: pa.Array, names: Sequence[str], lexicon: Lexicon) -> tuple[Tokens, Matches]:
+def _terms(
+    tags: pa.Array, sentences: pa.Array, names: Sequence[str], lexicon: Lexicon
+) -> tuple[Tokens, Matches]:
     """A row for each tag, then each sentence, and what the lexicon makes of the terms.
 
     Words that spell a tag or a name become that term.
@@ -106,7 +110,9 @@ def _terms(tags: pa.Array, sentences: pa.Array, names: Sequence[str], lexicon: L
     kept = ~(is_short(vocabulary) | known.noise | known.stop)
     kept[wanted_ids] = True
     by_term = ("types", "event", "everyday", "place", "noise", "stop", "forms")
-    matches = replace(known, **{name: getattr(known, name)[np.flatnonzero(kept)] for name in by_term})
+    matches = replace(
+        known, **{name: getattr(known, name)[np.flatnonzero(kept)] for name in by_term}
+    )
     return both.rewrite(_readings(vocabulary, kept, is_name, wanted_ids)), matches
 
 

@@ -4,13 +4,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from semtype.core.arrays import Array
-from semtype.core.segments import components, distinct_counts
+from semtype.core.segments import components, indicator
 from semtype.detect.outings.clocks import DAY, EXACT, UNKNOWN, UPLOAD
 from semtype.detect.outings.cutting import Outings
 from semtype.detect.outings.pairs import distinct, neighbours_in_time
 from semtype.detect.outings.terms import PhotoText
-from semtype.detect.sparse import entries, with_values
-from semtype.geo.sphere import EARTH_RADIUS_KM
+from semtype.detect.sparse import entries, scaled
+from semtype.geo.sphere import km_between
 from semtype.text.rarity import idf
 
 _SAME_WORDS, _SOME_WORDS = 0.7, 0.2  # cosines
@@ -23,9 +23,10 @@ _BATCH_HOURS = 72  # uploads this close are one batch
 
 def find_visits(outings: Outings, text: PhotoText) -> Array:
     """Each outing's visit: the person's outings that read alike and are near in time."""
-    rows, terms, weights = entries(outings.telling_terms)
-    users = distinct_counts(terms, outings.person[rows], len(outings.vocabulary))
-    words = with_values(outings.telling_terms, weights * idf(users, outings.person[-1] + 1)[terms])
+    terms, people = outings.telling_terms, outings.person[-1] + 1
+    by_person = indicator(outings.person, people) @ terms
+    users = np.bincount(by_person.indices, minlength=len(outings.vocabulary))
+    words = scaled(terms, idf(users, people)[terms.indices])
     dated = np.flatnonzero(outings.precision < UPLOAD)
     by_time = neighbours_in_time(outings.person[dated], dated, outings.middle, 3, _NEXT_DAY_HOURS)
     lasting = dated[_is_lasting(outings, text)[dated]]
@@ -35,7 +36,7 @@ def find_visits(outings: Outings, text: PhotoText) -> Array:
     pause = outings.start[pairs].max(axis=0) - outings.end[pairs].min(axis=0)
     coarsest = outings.precision[pairs].max(axis=0)
     pause[(coarsest > DAY) | ((coarsest == DAY) & (pause > 0))] = np.inf
-    km = np.linalg.norm(np.subtract(*outings.place[pairs]), axis=1) * EARTH_RADIUS_KM
+    km = km_between(*outings.place[pairs])
     # Less likeness will do after a short pause, or after a night's sleep on the spot.
     close = (pause < _SHORT_PAUSE_HOURS) & (coarsest == EXACT)
     close |= (pause < _NIGHT_HOURS) & (km < _SAME_SPOT_KM)

@@ -121,7 +121,9 @@ def concatenate(parts: list[FoundEvents]) -> FoundEvents:
         photos=Photos(pa.concat_tables(part.photos.table for part in parts)),
         offsets=offsets,
         photo_rows=photo_rows,
-        assignments=pa.concat_tables(blocks or [plain.insert(0, pa.field("event_id", TEXT)).empty_table()]),
+        assignments=pa.concat_tables(
+            blocks or [plain.insert(0, pa.field("event_id", TEXT)).empty_table()]
+        ),
         lexicon_types=pa.concat_tables(part.lexicon_types for part in parts).take(order),
         counts=dict(counts),
     )
