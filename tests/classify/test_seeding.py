@@ -80,6 +80,18 @@ def test_a_few_labels_teach_a_type_that_has_no_words():
     assert "Types added because events have them: T9" in model.notes
 
 
+def test_labels_overrule_the_lexicon_and_the_model_is_stored_whole(tmp_path):
+    columns, truth = listings(150)
+    columns["title"] += [f"silent movie accompanied word{n}y" for n in range(12)]
+    labels = [*truth[:15], *[None] * 135, *["Music"] * 8, *[None] * 4]
+    model = train({"event_id": range(162), "title": columns["title"], "types": labels})
+    model.save(tmp_path / "model.h5")
+    titles = ["silent movie accompanied", "movie frobnitz"]
+    table = predicted(semtype.load_model(tmp_path / "model.h5"), title=titles)
+    assert table == predicted(model, title=titles)
+    assert table["type"] == ["Music", "Film"]
+
+
 def test_ample_labels_are_not_diluted():
     columns, truth = listings(150)
     model = train(columns | {"types": [*truth[:130], *[None] * 20]})

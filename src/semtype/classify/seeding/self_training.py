@@ -7,6 +7,7 @@ import numpy as np
 
 from semtype.classify.base_learner import BaseLearner, FittedLearner
 from semtype.classify.seeding import softmax
+from semtype.classify.seeding.softmax import Scored
 from semtype.classify.stack import fit_members
 from semtype.classify.training.taxonomy import with_types
 from semtype.classify.training.training_set import TrainingSet
@@ -47,8 +48,14 @@ def self_train(
 ) -> tuple[Teacher, list[str]]:
     """The last round that the guard accepts, and notes. `pool.labels` has empty rows."""
     labelled = pool.labels.any(axis=1)
-    evidence = [seed.scores(seed.base.rows(pool.events)).evidence for seed in seeds]
-    first = teacher = _taught(pool, seeds, evidence, learners, pool.labels, pool.weights)
+    anchors = [Scored(seed, seed.scores(seed.base.rows(pool.events)).evidence) for seed in seeds]
+    others = []
+    for member in _learnt(pool, learners, pool.labels, pool.weights):
+        if member.learner.base.view.name == softmax.TEXT:  # kept, lest pseudo-labels drown labels
+            anchors.append(member._replace(from_labels=True))
+        else:
+            others.append(member)
+    first = teacher = _blended(pool, anchors + others, pool.labels)
     spoken = first.inputs[:-1].any(axis=(0, 2)) & ~labelled
     for _ in range(ROUNDS):
         chances = teacher.probabilities
@@ -60,7 +67,7 @@ def self_train(
         targets = pool.labels | (chosen[:, None] & (top[:, None] == np.arange(len(pool.types))))
         pseudo = confidence / confidence[chosen].mean() * (_PSEUDO_WEIGHT if labelled.any() else 1)
         weights = pool.weights * np.where(labelled, 1, pseudo)
-        student = _taught(pool, seeds, evidence, learners, targets, weights)
+        student = _blended(pool, anchors + _learnt(pool, learners, targets, weights), targets)
         if fault := drift(first, student, pool.labels):
             return teacher, [f"Self-training stopped, as a round {fault}"]
         teacher = replace(student, pseudo_labels=int(chosen.sum()))
@@ -84,32 +91,32 @@ def drift(first: Teacher, student: Teacher, labels: Array) -> str | None:
     return None
 
 
-def _taught(
-    pool: TrainingSet,
-    seeds: list[FittedLearner],
-    seed_evidence: list[Array],
-    learners: list[BaseLearner],
-    targets: Array,
-    weights: Array,
-) -> Teacher:
-    """The seeds, with learners fitted to the events that have `targets`."""
-    members, evidence, known = list(seeds), list(seed_evidence), targets.any(axis=1)
-    if learners and targets.any(axis=0).sum() > 1:
-        stack = fit_members(
-            _examples(pool, targets, weights), [replace(b, view=copy(b.view)) for b in learners]
-        )
-        for member, held in zip(stack.members, stack.out_of_fold.scores, strict=True):
-            scores = np.empty(targets.shape, np.float32)
-            scores[known] = held.evidence
-            if not known.all():
-                scores[~known] = member.scores(member.base.rows(pool.events[~known])).evidence
-            members.append(member)
-            evidence.append(scores)
+def _learnt(
+    pool: TrainingSet, learners: list[BaseLearner], targets: Array, weights: Array
+) -> list[Scored]:
+    """The learners, fitted to the events that have `targets`."""
+    if not learners or targets.any(axis=0).sum() < 2:
+        return []
+    known, scored = targets.any(axis=1), []
+    stack = fit_members(
+        _examples(pool, targets, weights), [replace(b, view=copy(b.view)) for b in learners]
+    )
+    for member, held in zip(stack.members, stack.out_of_fold.scores, strict=True):
+        evidence = np.empty(targets.shape, np.float32)
+        evidence[known] = held.evidence
+        if not known.all():
+            evidence[~known] = member.scores(member.base.rows(pool.events[~known])).evidence
+        scored.append(Scored(member, evidence))
+    return scored
+
+
+def _blended(pool: TrainingSet, members: list[Scored], targets: Array) -> Teacher:
     counts, labelled = targets.sum(axis=0), pool.labels.any(axis=1)
-    inputs = np.stack([*evidence, np.broadcast_to(_log_shares(counts), targets.shape)])
-    usual = softmax.usual_weights([member.base for member in members], evidence)
+    shares = np.broadcast_to(_log_shares(counts), targets.shape)
+    inputs = np.stack([*(member.evidence for member in members), shares])
+    usual = softmax.usual_weights(members)
     fitted = softmax.fit_weights(usual, inputs[:, labelled], pool.labels[labelled])
-    return Teacher(members, inputs, fitted, counts)
+    return Teacher([member.learner for member in members], inputs, fitted, counts)
 
 
 def _examples(pool: TrainingSet, targets: Array, weights: Array) -> TrainingSet:

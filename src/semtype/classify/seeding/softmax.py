@@ -5,27 +5,30 @@ are known beforehand, and real labels alone may move them.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from semtype.classify.base_learner import BaseLearner
+from semtype.classify.base_learner import FittedLearner
 from semtype.classify.blends import SharedBlend
 from semtype.classify.settings import ENCODER
 from semtype.core.arrays import Array
 
 WORDS_SEED, ENCODER_SEED = SEEDS = "type-words", "embedded-types"
+TEXT = "text"
 
 # By view. docs/few-labels.md says where these come from.
 _WEIGHTS = {
     WORDS_SEED: 1.25,
     ENCODER_SEED: 5.5,
-    "text": 0.5,
+    TEXT: 0.5,
     "keywords": 0.35,
     "circumstances": 0.3,
     "nearest-events": 0.15,
 }
 _LEARNER_SHARE = 0.15  # any other learner has this share of its weight in an ordinary blend
+_LABELS_SHARE = 0.7  # and one that learnt from real labels alone has this share
 _SEEDS_ALONE = 1.8  # with no learner beside them, they count for more
 _SEEDS_OVERLAP = 0.25  # the share of the words' evidence that the encoder repeats
 # On the logarithm of each type's share of the examples, which an encoder's guesses flatten.
@@ -34,14 +37,25 @@ _PRECISION = 8.0  # of the prior on the weights' logarithms
 _CLEAR_LEAD, _FULL_AGREEMENT = 1.5, 0.7
 
 
-def usual_weights(bases: Sequence[BaseLearner], evidence: Sequence[Array]) -> Array:
+class Scored(NamedTuple):
+    """A member with its evidence (events x types), which is out of fold where it learnt."""
+
+    learner: FittedLearner
+    evidence: Array
+    from_labels: bool = False  # and from no pseudo-label
+
+
+def usual_weights(members: Sequence[Scored]) -> Array:
     """A weight for each member, and a last one for the types' shares."""
+    bases = [member.learner.base for member in members]
     names, trust = [base.view.name for base in bases], 0.0
     weights = np.array([_WEIGHTS.get(b.view.name, _LEARNER_SHARE * b.prior_weight) for b in bases])
+    for number in np.flatnonzero([member.from_labels for member in members]):
+        weights[number] = _LABELS_SHARE * bases[number].prior_weight
     if set(names) <= set(SEEDS):
         weights *= _SEEDS_ALONE
     if set(names) >= set(SEEDS):
-        trust = _trust(*(evidence[names.index(name)] for name in SEEDS))
+        trust = _trust(*(members[names.index(name)].evidence for name in SEEDS))
         weights[[base.group == ENCODER for base in bases]] *= trust
         weights[names.index(WORDS_SEED)] *= 1 - _SEEDS_OVERLAP * trust
     return np.append(weights, _SHARES_WEIGHT + _SHARES_WEIGHT_OF_ENCODER * trust)
