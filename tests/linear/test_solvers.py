@@ -6,6 +6,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 
 from semtype.core.threads import use_threads
+from semtype.linear import logistic
 from semtype.linear.bayes import column_log_odds
 from semtype.linear.logistic import fit_logistic, fit_with_prior
 from semtype.linear.rows import Reduced, column_sums
@@ -109,7 +110,8 @@ def test_logistic_regressions_are_liblinears(dense, warmed):
         assert intercepts[column] == pytest.approx(peer.intercept_[0], abs=0.05)
 
 
-def test_shared_weights_are_scikit_learns_on_the_spelt_out_design():
+def test_shared_weights_are_scikit_learns_on_the_spelt_out_design(monkeypatch):
+    monkeypatch.setattr(logistic, "_STEP_CELLS", 150)
     random = np.random.default_rng(2)
     inputs, costs = random.normal(size=(3, 100, 4)), random.random((100, 4))
     targets = inputs[0] + random.normal(size=(100, 4)) + np.arange(4) > 1

@@ -28,7 +28,7 @@ from semtype.core.threads import ordered_map
 from semtype.corpus.corpus import Corpus
 from semtype.features.encoder import load_encoder
 from semtype.features.locations import locate
-from semtype.features.memo import derived, remembering
+from semtype.features.memo import derived, in_one_chunk, remembering
 from semtype.features.terms import Terms
 from semtype.features.view import View
 from semtype.formats.events import read_events
@@ -216,7 +216,7 @@ class Model:
         events = read_events(source)
         check_described(events, not set(self.views) <= set(VIEWS))
         check_corpus_for_prediction(self._bases, events)
-        table, photos = events.table.combine_chunks(), events.photos.table.combine_chunks()
+        table, photos = events.table.combine_chunks(), in_one_chunk(events.photos).table
         costs = events.offsets + np.arange(len(events) + 1) * max(len(self.types), 20)
 
         def run(span: tuple[int, int]) -> Result:

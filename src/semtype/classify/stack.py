@@ -155,7 +155,7 @@ def usable_learners(
     for base in bases:
         if base.group == ENCODER:  # encoding keeps every thread busy, and its result is remembered
             base.view.fit(events)
-    # Other views have serial stretches, so a few run side by side, each with half of the threads.
+    # Other views have serial stretches, so they run side by side, each with half of the threads.
     threads = thread_count()
 
     def describe(base: BaseLearner) -> csr_array:
@@ -164,7 +164,7 @@ def usable_learners(
         advance(1)
         return matrix
 
-    with progress.task("Describing events", len(bases)) as advance, use_threads(min(threads, 3)):
+    with progress.task("Describing events", len(bases)) as advance:
         matrices = list(ordered_map(describe, bases, ahead=len(bases)))
     if search := search_of(bases):
         require_coverage(search, events)

@@ -2,13 +2,15 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
+import pyarrow as pa
 
-from semtype.core.arrays import Array
-from semtype.core.tables import Events
+from semtype.core.arrays import Array, unchunked
+from semtype.core.tables import Events, Photos
+from semtype.core.threads import ordered_map
 
 Result = TypeVar("Result")
 
@@ -35,7 +37,17 @@ def remembering(events: Events) -> Events:
     """The same events, for which, and for whose subsets, `derived` computes each result once."""
     if isinstance(events, _Remembering):
         return events
-    return _Remembering(events.table, events.photos, events.offsets, events.photo_rows)
+    return _Remembering(
+        events.table, in_one_chunk(events.photos), events.offsets, events.photo_rows
+    )
+
+
+def in_one_chunk(photos: Photos) -> Photos:
+    """Taking rows from a column of several chunks would copy all of it each time."""
+    if all(column.num_chunks == 1 for column in photos.table.columns):
+        return photos
+    columns = list(ordered_map(unchunked, photos.table.columns, ahead=photos.table.num_columns))
+    return replace(photos, table=pa.table(columns, photos.table.column_names))
 
 
 def derived(events: Events, function: Callable[..., Result], *arguments: Hashable) -> Result:

@@ -1,6 +1,7 @@
 """Logistic regression: LIBLINEAR's for many classes, and one with a prior on a few weights."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ from semtype.linear.rows import (
 from semtype.linear.solution import Linear, WarmStart
 
 _MOST_PRODUCTS = 50
+_STEP_CELLS = 1 << 14  # of a dense Hessian at a time, whose inputs then stay in the cache
 _RESIDUAL_SHARE = 0.03  # of its square, at which conjugate gradients stop
 
 
@@ -196,8 +198,16 @@ class _DenseDesign:
         return np.append(self.inputs @ amounts, by_class)[:, None] * self.deviations
 
     def solve(self, curvatures: Array, descent: Array) -> Array:
-        cells, scaled = curvatures.reshape(-1, self.classes), self.inputs * np.sqrt(curvatures.T)
-        mixed = np.einsum("irc,rc->ic", self.inputs.reshape(len(scaled), *cells.shape), cells)
-        hessian = np.block([[scaled @ scaled.T, mixed], [mixed.T, np.diag(cells.sum(axis=0))]])
+        step = self.classes * (_STEP_CELLS // self.classes + 1)
+
+        def products_from(start: int) -> Array:
+            inputs, cells = self.inputs[:, start : start + step], curvatures[start : start + step]
+            scaled, by_class = inputs * np.sqrt(cells.T), cells.reshape(-1, self.classes)
+            mixed = np.einsum("irc,rc->ic", inputs.reshape(len(inputs), *by_class.shape), by_class)
+            return np.hstack([scaled @ scaled.T, mixed])
+
+        top = reduce(np.add, ordered_map(products_from, range(0, max(len(curvatures), 1), step)))
+        own = np.diag(curvatures.reshape(-1, self.classes).sum(axis=0))
+        hessian = np.block([[top], [top[:, len(self.inputs) :].T, own]])
         hessian *= self.deviations * self.deviations.T
         return np.linalg.solve(hessian + np.eye(len(hessian)), descent)

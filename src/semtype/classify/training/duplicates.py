@@ -8,7 +8,7 @@ from semtype.core import progress
 from semtype.core.arrays import Array, is_list, list_parts, row_of_each, unchunked
 from semtype.core.errors import InputError
 from semtype.core.segments import components_by_key
-from semtype.core.tables import PHOTO_COLUMNS, Events
+from semtype.core.tables import PHOTO_COLUMNS, Events, Photos
 from semtype.core.threads import map_ranges
 from semtype.features.bag_of_words import event_words, word_counts
 from semtype.features.context import venues
@@ -45,13 +45,12 @@ def _column_hashes(column: pa.Array) -> Array:
 
 def fingerprints(events: Events) -> Array:
     """A hash of each event's photos' text, times, places and users; 0 where it has none."""
-    columns = [events.photos.column(name) for name in _CONTENT]
 
     def hash_photos(start: int, stop: int) -> Array:
-        photos = np.zeros(stop - start, np.uint64)
-        for column in columns:
-            photos = mixed(photos + _column_hashes(column[start:stop]))
-        return photos
+        photos, hashed = Photos(events.photos.table[start:stop]), np.zeros(stop - start, np.uint64)
+        for name in _CONTENT:
+            hashed = mixed(hashed + _column_hashes(photos.column(name)))
+        return hashed
 
     parts = map_ranges(hash_photos, len(events.photos), _STEP_PHOTOS, "Comparing events")
     photos = np.concatenate([np.empty(0, np.uint64), *parts])
