@@ -23,10 +23,12 @@ _NO_VALUES = frozen([], np.float64)
 _BLOCK = 16  # entries copied at once: a cache line, and more than most photos have tags
 _STAGE = 4096  # entries laid end to end before they are added
 _ROWS_AHEAD = 64  # how far ahead of its use memory is asked for
-_ENTRIES_AHEAD = 32
+_ENTRIES_AHEAD, _SLOTS_AHEAD = 256, 32
 _STAGE_ROOM = _STAGE + _BLOCK + _ENTRIES_AHEAD
-_SLOTS_AN_ENTRY, _FEWEST_SLOTS = 1.25, 2048  # of a row's hash table
-_NEGLIGIBLE = 1e-30  # less might round to zero in float32
+# A row is summed in a hash table that fits the cache or, if too long, in a total for every column.
+_SLOTS_AN_ENTRY, _FEWEST_SLOTS, _MOST_SLOT_BITS = 1.25, 2048, 15
+_DENSE = 0  # in place of the table's bits
+_NEGLIGIBLE = 1e-30  # less might round to zero, which marks a column as not yet seen
 
 
 class Rows(NamedTuple):
@@ -123,6 +125,7 @@ class RowSummer:
             frozen(values, np.float64),
         )
         self.width = width
+        self._spare_totals: list[Array] = []
 
     def __call__(
         self,
@@ -153,15 +156,19 @@ class RowSummer:
         spans = np.empty(2 * (len(rows) + _ROWS_AHEAD), np.int64)
         if not _find_rows(groups, rows, weights, offsets, len(columns), spans, sizes):
             raise DamagedError
-        sizes = np.minimum(sizes, self.width)  # a bound on each row of the result
         slot_bits = np.frexp(np.maximum(_SLOTS_AN_ENTRY * sizes, _FEWEST_SLOTS - 1))[1]
-        slots = np.zeros(2 << int(slot_bits.max(initial=0)), np.int64)
+        slot_bits[slot_bits > _MOST_SLOT_BITS] = _DENSE
+        try:
+            totals = self._spare_totals.pop()
+        except IndexError:  # what is never touched takes no memory
+            totals = np.zeros(max(self.width, 2 << _MOST_SLOT_BITS))
         stage = (np.empty(_STAGE_ROOM, kind) for kind in (np.int32, np.float32, np.int32))
-        ends = np.zeros(len(groups), np.int64)
-        found, sums = (np.empty(sizes.sum() + 1, kind) for kind in (np.int32, np.float32))
-        source, table = (spans, weights, columns, values), (slot_bits, slots, slots.view(float))
+        ends, room = np.zeros(len(groups), np.int64), np.minimum(sizes, self.width).sum() + 1
+        found, sums = np.empty(room, np.int32), np.empty(room, np.float32)
+        source, table = (spans, weights, columns, values), (slot_bits, totals.view(int), totals)
         if not _add_rows(groups, *source, self.width, *stage, *table, unit, ends, found, sums):
             raise DamagedError
+        self._spare_totals.append(totals)  # zero again, and too large to allocate for each call
         return Rows(ends, found[: ends[-1]], sums[: ends[-1]])
 
 
@@ -217,26 +224,41 @@ def _stage(
 
 
 @device
-def _add(
+def _add_dense(
+    staged: Array, amounts: Array, start: int, stop: int, totals: Array, found: Array, filled: int
+) -> int:
+    """Add entries to `totals`, and list each column the first time, without a branch."""
+    for i in range(start, stop):
+        prefetch(totals, element(staged, i + _ENTRIES_AHEAD))
+        column = element(staged, i)
+        total = element(totals, column)
+        put(totals, column, total + element(amounts, i))
+        put(found, filled, column)
+        filled += total == 0
+    return filled
+
+
+@device
+def _add_hashed(
     staged: Array, amounts: Array, start: int, stop: int, bits: int, homes: Array,
     keys: Array, totals: Array, found: Array, filled: int,
 ) -> int:  # fmt: skip
-    """Add entries to a hash table of `2**bits` slots, and list each slot that is new in `found`.
+    """Add entries to a hash table of `2**bits` slots, and list each slot the first time.
 
-    A slot is a column plus one, and its total. The only branch is for a collision.
+    A slot is a total and then its column plus one: `keys` is a view of `totals`.
     """
     for i in range(start, stop):
         spread = np.uint32(element(staged, i) * 0x9E3779B1)  # Fibonacci hashing
         put(homes, i, np.uint32(spread >> np.uint32(32 - bits)) << np.uint32(1))
     for i in range(start, stop):
-        prefetch(keys, element(homes, i + _ENTRIES_AHEAD))
+        prefetch(keys, element(homes, i + _SLOTS_AHEAD))
         key, slot = element(staged, i) + 1, np.int64(element(homes, i))
-        held = element(keys, slot)
-        while held * (held ^ key):
+        held = element(keys, slot + 1)
+        while held * (held ^ key):  # one branch, taken only for a collision
             slot = (slot + 2) & (2 << bits) - 1
-            held = element(keys, slot)
-        put(keys, slot, key)
-        put(totals, slot + 1, element(totals, slot + 1) + element(amounts, i))
+            held = element(keys, slot + 1)
+        put(keys, slot + 1, key)
+        put(totals, slot, element(totals, slot) + element(amounts, i))
         put(found, filled, slot)
         filled += held == 0
     return filled
@@ -244,16 +266,20 @@ def _add(
 
 @device
 def _finish(
-    keys: Array, totals: Array, found: Array, sums: Array, start: int, stop: int, unit: bool
-) -> None:
-    """Move a row out of the hash table, which is then empty again."""
+    keys: Array, totals: Array, bits: int, found: Array, sums: Array,
+    start: int, stop: int, unit: bool,
+) -> None:  # fmt: skip
+    """Move a row from `totals`, which are then zero again, to `found` and `sums`."""
     square = 0.0
     for i in range(start, stop):
         slot = element(found, i)
-        key, total = element(keys, slot), element(totals, slot + 1)
-        put(keys, slot, 0)
-        put(keys, slot + 1, 0)
-        put(found, i, key - 1)
+        if bits == _DENSE:
+            prefetch(totals, element(found, min(i + _ROWS_AHEAD, stop - 1)))
+        else:
+            put(found, i, element(keys, slot + 1) - 1)
+            put(keys, slot + 1, 0)
+        total = element(totals, slot)
+        put(totals, slot, 0.0)
         put(sums, i, total)
         square += total * total
     scale = 1 / math.sqrt(square) if unit else 1.0
@@ -297,10 +323,15 @@ def _add_rows(
         while group < len(slot_bits):
             first, bits = element(ends, group), element(slot_bits, group)
             stop = element(ends, group + 1) if group < last else size
-            filled = _add(staged, amounts, start, stop, bits, homes, keys, totals, found, filled)
+            if bits == _DENSE:
+                filled = _add_dense(staged, amounts, start, stop, totals, found, filled)
+            else:
+                filled = _add_hashed(
+                    staged, amounts, start, stop, bits, homes, keys, totals, found, filled
+                )
             if group == last:
                 break
-            _finish(keys, totals, found, sums, first, filled, unit)
+            _finish(keys, totals, bits, found, sums, first, filled, unit)
             group, start = group + 1, stop
             put(ends, group, filled)
     return True

@@ -1,7 +1,6 @@
 """Strings to integer ids, by a hash table over their UTF-8 bytes."""
 
 import os
-from itertools import pairwise
 from threading import Lock
 
 import numpy as np
@@ -16,7 +15,8 @@ from semtype.core.threads import ordered_map
 _ID_BITS, _OCCUPIED = np.uint64(0xFFFFFFFF), np.uint64(1 << 32)  # of a slot's second word
 _FIRST_BYTES = np.array([256**count - 1 for count in range(9)], np.uint64)
 _BLOCK = 512  # strings whose slots are asked of memory before the first is read
-_STRINGS_A_SORT = 1 << 16
+_STRINGS_A_CHUNK = 1 << 16
+_STRINGS_A_SAMPLE, _SAMPLES_A_PART = 1024, 32
 
 
 @device
@@ -227,17 +227,18 @@ def hashes(strings: pa.Array) -> Array:
 def sorted_ranks(strings: pa.Array) -> tuple[Array, pa.Array]:
     """`encode` by sorting alone, which is quicker for strings that are nearly all distinct.
 
-    Sorting their first bytes as integers leaves few for the much slower string sort.
+    It is a sample sort by their first bytes, which leaves few for the much slower string sort.
     """
-    row_bits = np.uint64(len(strings).bit_length())
-    packed = _prefixes(strings) >> row_bits << row_bits | np.arange(len(strings), dtype=np.uint64)
-    if strings.null_count:
-        packed = packed[strings.is_valid().to_numpy(zero_copy_only=False)]
-    packed.sort()
-    cuts = packed.searchsorted(packed[::_STRINGS_A_SORT] >> row_bits << row_bits).tolist()
+    sample = np.sort(_prefixes(strings.take(np.arange(0, len(strings), _STRINGS_A_SAMPLE))))
+    cuts = sample[_SAMPLES_A_PART::_SAMPLES_A_PART]
+    part_of = np.empty(len(strings), np.min_scalar_type(len(cuts) + 1))
 
-    def sort_part(span: tuple[int, int]) -> tuple[Array, Array, pa.Array]:
-        rows = packed[slice(*span)].view(np.int64) & (1 << int(row_bits)) - 1
+    def deal(start: int) -> None:
+        some = strings[start : start + _STRINGS_A_CHUNK]
+        valid = some.is_valid().to_numpy(zero_copy_only=False)
+        part_of[start : start + len(some)] = valid * (1 + cuts.searchsorted(_prefixes(some)))
+
+    def sort_part(rows: Array) -> tuple[Array, Array, pa.Array]:
         some = strings.take(rows)
         prefixes = _prefixes(some)
         order = np.argsort(prefixes)
@@ -249,8 +250,11 @@ def sorted_ranks(strings: pa.Array) -> tuple[Array, pa.Array]:
         distinct = ordered if new.all() else ordered.filter(new)
         return rows[order], np.cumsum(new, dtype=np.int32), distinct
 
+    list(ordered_map(deal, range(0, len(strings), _STRINGS_A_CHUNK)))
+    dealt = np.argsort(part_of, stable=True)
+    edges = part_of[dealt].searchsorted(np.arange(1, len(cuts) + 2, dtype=part_of.dtype))
     ranks, parts, count = np.full(len(strings), -1, np.int32), [strings[:0]], 0
-    for rows, places, distinct in ordered_map(sort_part, pairwise([*cuts, len(packed)])):
+    for rows, places, distinct in ordered_map(sort_part, np.split(dealt, edges)[1:]):
         ranks[rows] = places + (count - 1)
         parts.append(distinct)
         count += len(distinct)
