@@ -58,7 +58,9 @@ class _KernelCache(FunctionCache):
 
     def save_overload(self, sig: Any, data: Any) -> None:
         if self._impl.check_cachable(data):
-            payload = serialize.dumps(self._impl.reduce(data))
+            # The last part lists the Python environments of inlined functions. Kernels never use
+            # them, and loading them would import much of Numba.
+            payload = serialize.dumps((*self._impl.reduce(data)[:-1], ()))
             with suppress(OSError):  # a full disk costs a later compilation, not this run
                 self._impl.locator.ensure_cache_path()
                 self._path(sig, data.codegen).write_bytes(self._digest(payload) + payload)

@@ -82,6 +82,27 @@ def _slot(table: Array, mask: int, value: np.uint64) -> int:
     return slot  # type: ignore[return-value]
 
 
+@device
+def _fill_table(table: Array, prints: Array, first: int, last: int) -> tuple[int, int]:
+    """Hold the fields of some photos. Returns the table's mask, and the fields that all have."""
+    mask, complete = 0, -1
+    while mask < 4 * _FIELDS * (last - first) - 1:
+        mask = 2 * mask + 1
+    for slot in range(mask + 1):
+        put(table, slot, 0)
+    for at in range(_FIELDS * first, _FIELDS * last):
+        put(table, _slot(table, mask, element(prints, at)), element(prints, at))
+        complete &= ~(np.int64(element(prints, at) == 0) << at % _FIELDS)
+    return mask, complete
+
+
+@device
+def _is_outvoted(shared: int, differing: int) -> bool:
+    """Whether equal tags could not make up for another user and one more field that differs."""
+    lone = (shared == 1 << PLACE) | (shared == 1 << TIME)
+    return lone & (differing & 1 << USER != 0) & (differing != 1 << USER)
+
+
 @kernel
 def _screen(
     points: Array, users: Array, taken: Array,
@@ -89,20 +110,14 @@ def _screen(
     rows: Array, events: Array, event_offsets: Array, event_prints: Array,
     has_tags: Array, by_tags: Array, table: Array, found: Array, prints: Array,
 ) -> int:  # fmt: skip
-    """Returns how many it found, or -1 for damage."""
-    count, event, mask, lacks_tags = 0, -1, 0, True
+    """Returns how many it found, or -1 for damage. Sets of fields are a bit for each."""
+    count, event, mask, complete, lacks_tags = 0, -1, 0, 0, True
     for i in range(len(rows)):
         if element(events, i) != event:
-            event, mask = element(events, i), 0
+            event = element(events, i)
             lacks_tags = element(has_tags, event) == 0  # before the prints, which a thread may fill
-            first = _FIELDS * element(event_offsets, event)
-            last = _FIELDS * element(event_offsets, event + 1)
-            while mask < 4 * (last - first) - 1:
-                mask = 2 * mask + 1
-            for slot in range(mask + 1):
-                put(table, slot, 0)
-            for at in range(first, last):
-                put(table, _slot(table, mask, element(event_prints, at)), element(event_prints, at))
+            first, last = element(event_offsets, event), element(event_offsets, event + 1)
+            mask, complete = _fill_table(table, event_prints, first, last)
 
         far = element(rows, min(i + 2 * _AHEAD, len(rows) - 1))
         prefetch(id_offsets, far)
@@ -119,11 +134,13 @@ def _screen(
         put(prints, at + PLACE, x * _X + y * _Y + z * _Z)
         put(prints, at + USER, element(users, row) if len(users) else 0)
         put(prints, at + TIME, element(taken, row) ^ UNKNOWN_TIME if len(taken) else 0)
-        shared = 0  # a bit for each field
+        shared = known = 0
         for field in range(TAGS):
-            held = element(table, _slot(table, mask, element(prints, at + field)))
-            shared |= np.int64(held != 0) << field
-        if shared or element(by_tags, event):
+            value = element(prints, at + field)
+            shared |= np.int64(element(table, _slot(table, mask, value)) != 0) << field
+            known |= np.int64(value != 0) << field
+        alike = shared != 0 and not _is_outvoted(shared, known & complete & ~shared)
+        if alike or element(by_tags, event):
             first, last = element(tag_offsets, row), element(tag_offsets, row + 1)
             if first < 0 or last < first or last > len(tags):
                 return -1

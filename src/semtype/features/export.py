@@ -98,13 +98,17 @@ def _write_npz(path: PathLike, rows: Rows, names: dict[str, pa.Array]) -> None:
 
 def _padded(name: str, strings: pa.Array) -> Array:
     """Strings as `np.load` reads them without pickle: each as wide as the longest."""
-    width = pc.max(pc.utf8_length(strings)).as_py() or 1
+    lengths = pc.utf8_length(strings).to_numpy()
+    width = int(lengths.max(initial=1))
     if 4 * width * len(strings) > available_bytes() // 4:
         raise InputError(
             f"One of the {len(strings):,} {name.replace('_', ' ')} has {width:,} characters, and "
             ".npz pads all to the longest. Write a .h5 file."
         )
-    return np.array(strings.to_pylist(), f"U{width}")
+    characters = np.frombuffer(str(text_bytes(strings), "utf-8").encode("utf-32-le"), "<u4")
+    padded = np.zeros((len(strings), width), "<u4")
+    padded[np.arange(width) < lengths[:, None]] = characters
+    return padded.view(f"<U{width}")[:, 0]
 
 
 def _write_hdf5(path: PathLike, features: Features, names: dict[str, pa.Array]) -> Array:

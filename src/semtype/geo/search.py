@@ -18,7 +18,7 @@ from semtype.geo.tree import MAX_POINTS, SCALE, Tree, point_at, region_code
 from semtype.geo.walk import UNFINISHED, find_nearest, find_within, scan_nearest
 
 NO_FILTER = Filter()
-_NEIGHBOURS_A_CHUNK = 1 << 16
+_NEIGHBOURS_A_CHUNK = 1 << 15
 _FIRST_BUDGET, _LARGE_BUDGET = 1 << 12, 1 << 20  # points that one filtered query may try
 _SORTING_COST = 16  # of a point, in points tried
 
