@@ -7,6 +7,7 @@ import sys
 import pytest
 
 KERNEL = """
+import os
 import numpy as np
 from constants import STEP
 from semtype.core.intrinsics import element
@@ -17,6 +18,13 @@ def first_plus_step(values):
     return element(values, 0) + STEP
 
 print(first_plus_step(np.array([40])), len(first_plus_step.stats.cache_hits))
+
+@kernel
+def doubled(values):
+    return 2 * first_plus_step(values)
+
+if "CALLER" in os.environ:  # a new kernel links one that was stored
+    print(doubled(np.array([40])))
 """
 
 
@@ -48,6 +56,7 @@ def test_a_damaged_or_outdated_file_is_compiled_again(run, tmp_path):
     assert run() == "42 1"
     (tmp_path / "constants.py").write_text("STEP = 3")
     assert run() == "43 0"
+    assert run(CALLER="1") == "43 1\n86"
 
 
 def test_intrinsics_need_no_typed_pointers(run):

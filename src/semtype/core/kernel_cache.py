@@ -11,10 +11,11 @@ import pickle
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import llvmlite.binding as llvm
 import numba
 import numpy as np
 from numba.core import serialize
@@ -25,7 +26,8 @@ from numba.core.extending import _Intrinsic
 from numba.core.runtime import rtsys
 
 _POLICY_FILES = [
-    str(Path(__file__).with_name(name)) for name in ("jit.py", "compiler.py", "intrinsics.py")
+    str(Path(__file__).with_name(name))
+    for name in ("jit.py", "compiler.py", "kernel_cache.py", "intrinsics.py")
 ]
 _DIGEST_BYTES = 32
 
@@ -54,13 +56,14 @@ class _KernelCache(FunctionCache):
         # Numba would first import its whole compiler and SciPy's BLAS, which takes longer than
         # most commands. Compiled kernels need only its memory runtime.
         rtsys.initialize(target_context)
-        return self._impl.rebuild(target_context, pickle.loads(payload))
+        bitcode, parts = pickle.loads(payload)
+        result = self._impl.rebuild(target_context, parts)
+        result.library._get_module_for_linking = partial(llvm.parse_bitcode, bitcode)
+        return result
 
     def save_overload(self, sig: Any, data: Any) -> None:
         if self._impl.check_cachable(data):
-            # The last part lists the Python environments of inlined functions. Kernels never use
-            # them, and loading them would import much of Numba.
-            payload = serialize.dumps((*self._impl.reduce(data)[:-1], ()))
+            payload = serialize.dumps(_quick_to_load(self._impl.reduce(data)))
             with suppress(OSError):  # a full disk costs a later compilation, not this run
                 self._impl.locator.ensure_cache_path()
                 self._path(sig, data.codegen).write_bytes(self._digest(payload) + payload)
@@ -77,6 +80,19 @@ class _KernelCache(FunctionCache):
     @cached_property
     def _sources(self) -> bytes:
         return b"".join([*map(_file_digest, _POLICY_FILES), *_ingredients(self._py_func)])
+
+
+def _quick_to_load(parts: tuple[Any, ...]) -> tuple[bytes, tuple[Any, ...]]:
+    """A compiled kernel's bitcode, and the rest without what is slow to load.
+
+    Numba would parse the bitcode just to learn its symbols, though only a calling kernel needs
+    more than the entry's name. The last part, the Python environments of inlined functions, is
+    never used and would import much of Numba.
+    """
+    (name, kind, (machine_code, bitcode)), description, *others, _ = parts
+    entry = f'define void @"{description.llvm_cpython_wrapper_name}"() {{ ret void }}'
+    library = name, kind, (machine_code, llvm.parse_assembly(entry).as_bitcode())
+    return bitcode, (library, description, *others, ())
 
 
 def _ingredients(function: Any) -> Iterator[bytes]:

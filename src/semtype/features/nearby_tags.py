@@ -17,7 +17,7 @@ from semtype.corpus.corpus import Corpus
 from semtype.corpus.documents import DEFAULT_K, Search
 from semtype.corpus.filters import Time, checked_time
 from semtype.features.extraction import NOTHING_NEAR, column_numbers, cut_to, document_features
-from semtype.formats.values.columns import is_name_for
+from semtype.formats.values.columns import Export, match_columns
 from semtype.geo.sums import stacked
 from semtype.text.vocabulary import lookup_sorted
 
@@ -106,9 +106,10 @@ class NearbyTags(TransformerMixin, BaseEstimator):
                 f"NearbyTags takes two columns, lat and lon, or a GeoSeries, but X has "
                 f"{values.shape[1]} feature(s). Pick them with a ColumnTransformer."
             )
-        first, second = getattr(self, "feature_names_in_", ("", ""))
-        swapped = is_name_for("lon", first) or is_name_for("lat", second) or first.lower() == "x"
-        return values[:, int(swapped)], values[:, int(not swapped)]
+        names = list(getattr(self, "feature_names_in_", ["", ""]))
+        found = match_columns(names, ["lat", "lon"], {}, "", Export("", "", {}))
+        lat = int(found.get("lat") == [(names[1],)] or names[0].lower() == "x")
+        return values[:, lat], values[:, 1 - lat]
 
 
 class _Columns:
