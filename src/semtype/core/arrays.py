@@ -18,10 +18,6 @@ Array = NDArray[Any]
 TEXT = pa.large_string()
 TEXT_LIST = pa.large_list(TEXT)
 
-# glibc maps fresh pages for every batch-sized array until one this large has been freed, and
-# faulting those in costs more than most kernels. This allocation is never touched.
-np.empty(31 << 20, np.uint8)
-
 
 def frozen(values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
     """A contiguous read-only view. Kernels get their inputs so, and thus compile only once."""
