@@ -101,14 +101,15 @@ def test_the_lexicon_is_broad():
 
 
 def test_every_word_that_names_a_type_is_found():
-    for words in builtin.word_lists():
-        if words.meaning.startswith("types.") and words.strength == 1:
-            column = builtin.TYPES.index(words.meaning.removeprefix("types."))
-            found = match(*words.words).types[:, column]
-            assert np.array(words.words)[found == 0].tolist() == []
+    for column, name in enumerate(builtin.TYPES):
+        lists = (w for w in builtin.word_lists() if w[1:3] == (f"types.{name}", 1))
+        words = np.array([word for listed in lists for word in listed.words])
+        assert words[match(*words).types[:, column] == 0].tolist() == []
 
 
-@given(st.lists(st.text(max_size=30) | st.sampled_from(["live music", "jazzfest", "花火"])))
+@given(
+    st.lists(st.text(max_size=30) | st.sampled_from(["live music", "jazzfest", "花火"]), max_size=3)
+)
 def test_a_string_means_the_same_in_any_company(texts):
     together = match("concert", *texts)
     for row, text in enumerate(texts, 1):

@@ -3,6 +3,8 @@
 The trie is a hash table of edges, and a node is the slot of the edge that leads to it.
 """
 
+from typing import Any
+
 import numpy as np
 
 from semtype.core.arrays import Array
@@ -20,13 +22,14 @@ _ROOT, _NO_NODE, _SPACE = -2, -1, 32
 _SHORTEST_REST = 3  # bytes; "concerted" is no compound
 _MODIFIER = 0.8  # a compound's last part says what it is
 _IN_A_NAME = 0.25
+_int64: Any = np.int64  # keeps Numba to one integer type, which mypy need not tell from int
 
 
 @device
 def _slot(edges: Array, node: int, byte: int) -> tuple[int, int]:
     """The key of an edge, and the slot that holds it or is free for it."""
     key = ((node + 3) << 8) | byte
-    slot = np.int64(mix(np.uint64(key)) >> np.uint64(1)) & (len(edges) - 1)
+    slot = _int64(mix(np.uint64(key)) >> np.uint64(1)) & (len(edges) - 1)
     while edges[slot] != 0 and edges[slot] != key:
         slot = (slot + 1) & (len(edges) - 1)
     return key, slot
@@ -34,7 +37,7 @@ def _slot(edges: Array, node: int, byte: int) -> tuple[int, int]:
 
 @device
 def _child(edges: Array, node: int, byte: int) -> int:
-    slot = _slot(edges, node, np.int64(byte))[1]
+    slot = _slot(edges, node, _int64(byte))[1]
     return slot if edges[slot] else _NO_NODE
 
 
@@ -49,9 +52,9 @@ def _walk(edges: Array, node: int, data: Array, start: int, stop: int) -> int:
 @kernel
 def build_trie(offsets: Array, data: Array, edges: Array, form_at: Array) -> None:
     for form in range(len(offsets) - 1):
-        node = np.int64(_ROOT)
+        node = _int64(_ROOT)
         for position in range(offsets[form], offsets[form + 1]):
-            key, node = _slot(edges, node, np.int64(data[position]))
+            key, node = _slot(edges, node, _int64(data[position]))
             edges[node] = key
         form_at[node] = form
 
@@ -109,7 +112,7 @@ def split_words(
         for start in range(size - 1, -1, -1):
             score[start], form_from[start], next_from[start] = score[start + 1], UNKNOWN, start + 1
             second_half[start] = UNKNOWN
-            before, node, stop = start - run_start[start], np.int64(_ROOT), start
+            before, node, stop = start - run_start[start], _int64(_ROOT), start
             while stop < size:
                 node = _child(edges, node, word[stop])
                 stop += 1
@@ -156,7 +159,7 @@ def split_words(
 def start_nodes(offsets: Array, data: Array, edges: Array, nodes: Array) -> None:
     """The node after each word and a space, which exists only if some phrase starts so."""
     for row in range(len(nodes)):
-        node = _walk(edges, np.int64(_ROOT), data, offsets[row], offsets[row + 1])
+        node = _walk(edges, _int64(_ROOT), data, offsets[row], offsets[row + 1])
         nodes[row] = node if node == _NO_NODE else _child(edges, node, _SPACE)
 
 
@@ -171,7 +174,7 @@ def read_rows(
         first, at, stop = filled, row_offsets[row], row_offsets[row + 1]
         while at < stop:
             word, phrase, after = ids[at], UNKNOWN, at + 1
-            node, further = np.int64(nodes[word]), at + 1
+            node, further = _int64(nodes[word]), at + 1
             while node != _NO_NODE and further < stop:
                 node = _walk(edges, node, data, offsets[ids[further]], offsets[ids[further] + 1])
                 further += 1
