@@ -28,6 +28,7 @@ from semtype.features.labels import label_matrix
 from semtype.features.locations import locate
 from semtype.features.weighted_text import WeightedText
 from semtype.features.word_rules import WordRules
+from semtype.formats.events import read_events
 from semtype.geo.sphere import unit_vectors
 from semtype.measures.types import top_is_right
 from semtype.synthetic.events import make_events
@@ -42,7 +43,8 @@ def _texts(events: Events, *columns: str) -> list[str]:
         " ".join(" ".join(c) if isinstance(c, list) else c or "" for c in row) for row in cells
     ]
     spans = zip(events.offsets[:-1], events.offsets[1:], strict=True)
-    return [" ".join(photos[start:stop]).replace("_", " ") for start, stop in spans]
+    plain = str.maketrans("_ø", " o")  # as semtype reads them
+    return [" ".join(photos[start:stop]).translate(plain) for start, stop in spans]
 
 
 def _described(events: Events) -> Described:
@@ -106,29 +108,45 @@ def training_rows(workload: Workload) -> Iterator[Row]:
         yield Row(work, ours, [tuned], [usual], target, agreement)
 
 
-def tuning_rows(workload: Workload) -> Iterator[Row]:
-    """`semtype tune --preset paper` as a number of `semtype train`, and their serial shares."""
-    known, _ = _split(workload.events)
-    events, photos = workload.folder / "events.tsv", workload.folder / "photos.tsv"
-    write_events(events, known)
-    write_rows(photos, known.photos.table.take(known.photo_rows))
-    inputs = events, "--photos", photos, "--corpus", workload.corpus_path, "--preset", "paper"
-    training = "train", *inputs, "-o", workload.folder / "model.h5"
-    tuning = "tune", *inputs, "-o", workload.folder / "settings.toml"
+def _inputs(workload: Workload, events: Events) -> tuple[object, ...]:
+    """The arguments that give a command these events, as files, and the corpus."""
+    listed, photos = workload.folder / "events.tsv", workload.folder / "photos.tsv"
+    write_events(listed, events)
+    write_rows(photos, events.photos.table.take(events.photo_rows))
+    return listed, "--photos", photos, "--corpus", workload.corpus_path
 
+
+def tuning_rows(workload: Workload) -> Iterator[Row]:
+    """`semtype tune --preset paper` as a number of `semtype train`, which should be at most 12."""
+    known, _ = _split(workload.events)
+    inputs = *_inputs(workload, known), "--preset", "paper"
     agreement = _shortening_agreement(known, workload.corpus)  # which also compiles
-    once = measure_process("semtype train", semtype_command(*training))
-    ours = measure_process("semtype", semtype_command(*tuning), budget_s=20)
+    training = semtype_command("train", *inputs, "-o", workload.folder / "model.h5")
+    once = measure_process("semtype train", training)
+    ours = measure_process("semtype", semtype_command("tune", *inputs), budget_s=20)
     fitting, _ = measure("semtype", partial(train, known, PRESETS["paper"], workload.corpus))
     details: dict[str, float | str] = {
         "`semtype train`, s": once.seconds,
         "as long as this many `semtype train`": ours.seconds / once.seconds,
         "or this many trainings without start-up and files": ours.seconds / fitting.seconds,
     }
-    size = f"paper preset, {len(known):,} events"
-    yield Row(f"`semtype tune`, {size}", ours, agreement=agreement, details=details)
-    yield serial_share_row(f"`semtype train`, {size}", training)
-    yield serial_share_row(f"`semtype tune`, {size}", tuning)
+    work = f"`semtype tune`, paper preset, {len(known):,} events"
+    yield Row(work, ours, agreement=agreement, details=details)
+
+
+def serial_share_rows(workload: Workload) -> Iterator[Row]:
+    """Start-up is most of a short run's serial time, so `train` also gets ten times the events."""
+    known, output = _split(workload.events)[0], ("-o", workload.folder / "model.h5")
+    inputs, size = _inputs(workload, known), f"{len(known):,} events"
+    yield serial_share_row(
+        f"`semtype tune`, paper preset, {size}", ("tune", *inputs, "--preset", "paper")
+    )
+    for preset in PRESETS:
+        arguments = "train", *inputs, "--preset", preset, *output
+        yield serial_share_row(f"`semtype train`, {preset} preset, {size}", arguments)
+    many = make_events(workload.world, 10 * len(known))
+    arguments = "train", *_inputs(workload, many), "--preset", "paper", *output
+    yield serial_share_row(f"`semtype train`, paper preset, {len(many):,} events", arguments)
 
 
 def _shortening_agreement(events: Events, corpus: Corpus) -> str:
@@ -162,4 +180,25 @@ def prediction_rows(workload: Workload) -> Iterator[Row]:
         yield Row(f"predict{' --explain' * explain}, {work}", ours, details=details)
 
 
-ROWS = {"text": text_rows, "train": training_rows, "tune": tuning_rows, "predict": prediction_rows}
+def crowd_rows(workload: Workload) -> Iterator[Row]:
+    """Events scattered by 10 m around one venue, where each is a neighbour of all the others."""
+    random = np.random.default_rng(0)
+    for count in (workload.scaled(2_000), workload.scaled(20_000)):
+        north, east = random.normal(0, 9e-5, (2, count))
+        words = [f"w{first} w{second}" for first, second in random.zipf(1.3, (count, 2))]
+        columns = {"title": words, "types": random.choice(list("abcdefgh"), count)}
+        events = read_events(pa.table(columns | {"lat": north, "lon": east}))
+        ours, model = measure("semtype", partial(train, events, PRESETS["default"]))
+        yield Row(f"train, {count:,} events at one venue", ours)
+        ours, _ = measure("semtype", partial(model.predict, events, explain=True))
+        yield Row(f"predict --explain, {count:,} events at one venue", ours)
+
+
+ROWS = {
+    "text": text_rows,
+    "train": training_rows,
+    "tune": tuning_rows,
+    "serial-train": serial_share_rows,
+    "predict": prediction_rows,
+    "one-venue": crowd_rows,
+}

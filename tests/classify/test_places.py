@@ -64,10 +64,9 @@ def test_no_path_of_a_model_finds_an_events_own_photos(preset, tmp_path, monkeyp
     assert predictions.lines()[-1].endswith("left out of their neighbours: 400")
     assert np.mean(np.array(predictions.table["type"]) == types) < 0.6
     assert predictions.confidences.max() < 0.7
-    reasons = model.explain(events).to_pydict()
-    own_tag = dict(zip(events.ids.to_pylist(), types, strict=True))
-    pairs = zip(reasons["event_id"], reasons["feature"], strict=True)
-    assert np.mean([own_tag[event] == tag for event, tag in pairs]) < 0.62
+    (member,) = model.members
+    tags = member.base.view.column_names().take(member.base.rows(events).indices)
+    assert 0.4 < np.mean(np.array(tags) == types) < 0.6
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ class PerTypeBlend:
         weights, intercepts = fit(inputs.reshape(len(inputs), -1), data.targets, data.weights)
         weights, counted = weights.reshape(*inputs.shape[1:], -1), data.weights > 0
         learnable = (counted & data.targets).any(axis=0) & (counted & ~data.targets).any(axis=0)
-        # These types' only examples share a fold, so the members are taken at their word.
+        # These types' only examples share a fold, so the members keep their prior weights.
         unseen, priors = np.flatnonzero(~learnable), np.array([base.prior_weight for base in bases])
         weights[:, :, unseen] = 0
         weights[:, unseen, unseen] = priors[:, None]
@@ -100,10 +100,10 @@ class SharedBlend:
     calibration: Array  # for `_calibration_inputs`
     common_types: Array = field(default_factory=lambda: np.zeros(0, int))
     interactions: Array = field(default_factory=lambda: np.zeros((0, 0)))  # among `common_types`
-    typical_terms: float = 50
+    typical_terms: float = 50  # at which a member's weight is its first alone
     bend: float = -1.0  # log-odds above which the calibration has a slope of its own
-    largest_sum: float = 15
-    least_rivals: float = 1e-3
+    largest_sum: float = 15  # in log-odds, where they are exponentiated
+    least_rivals: float = 1e-3  # added to the sum of the other types' odds, before its logarithm
 
     @classmethod
     def fit(cls, bases: list[BaseLearner], data: OutOfFold) -> "SharedBlend":
@@ -151,7 +151,7 @@ class SharedBlend:
     def member_inputs(self, scores: Scores) -> list[Array]:
         """Its evidence, also scaled by how much it had, and an offset for having had any.
 
-        Not its intercept, which out of fold betrays how many of a type were held out.
+        Not its intercept, which out of fold leaks how many of a type were held out.
         """
         present = np.broadcast_to(scores.terms[:, None] > 0, scores.evidence.shape)
         return [scores.evidence, scores.evidence * self._amount(scores), present]

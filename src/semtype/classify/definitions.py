@@ -60,18 +60,18 @@ def definition_of(value: Any) -> Any:
     return {"class": type(value).__name__, "parameters": parameters}
 
 
-def built(definition: Any, given: Mapping[str, Any]) -> Any:
+def from_definition(definition: Any, given: Mapping[str, Any]) -> Any:
     """The inverse of `definition_of`. `given` replaces the parameters of its names."""
     if isinstance(definition, list):
-        return tuple(built(item, given) for item in definition)
+        return tuple(from_definition(item, given) for item in definition)
     if not isinstance(definition, dict) or "class" not in definition:
         return definition
     stored = definition["parameters"].items()
-    parameters = {name: given.get(name, built(value, given)) for name, value in stored}
-    return complete(CLASSES[definition["class"]], parameters)
+    parameters = {name: given.get(name, from_definition(value, given)) for name, value in stored}
+    return with_all_fields(CLASSES[definition["class"]], parameters)
 
 
-def complete(kind: Any, parameters: Mapping[str, Any]) -> Any:
+def with_all_fields(kind: Any, parameters: Mapping[str, Any]) -> Any:
     """`kind(**parameters)`, where no default may stand in for what a file lacks."""
     if missing := [f.name for f in fields(kind) if f.init and f.name not in parameters]:
         raise KeyError(f"{kind.__name__}.{missing[0]}")

@@ -5,7 +5,7 @@ from typing import Any
 from semtype.classify.settings import NEAREST_DOCUMENTS, Settings
 
 
-def described(facts: dict[str, Any]) -> list[str]:
+def model_summary(facts: dict[str, Any]) -> list[str]:
     settings = Settings(**facts["settings"])
     preset, changes = settings.preset, settings.changes()
     if "type_map" in changes:

@@ -47,7 +47,7 @@ def _credit(
 
 
 def top_reasons(credit: Terms, most: int) -> tuple[Array, pa.Array, Array]:
-    """For each event the terms that spoke most for its type, as (offsets, names, amounts)."""
+    """For each event the terms that added most to its type, as (offsets, names, amounts)."""
     matrix = credit.matrix
     best = np.full((matrix.shape[0], min(most, np.diff(matrix.indptr).max(initial=0))), -1)
     _best(*kernel_rows(matrix), best)

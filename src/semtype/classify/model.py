@@ -10,8 +10,8 @@ import pyarrow as pa
 from semtype.classify.base_learner import BaseLearner, FittedLearner, Scores, has_evidence
 from semtype.classify.blends import BLENDS, Blend
 from semtype.classify.coverage import check_corpus_for_prediction, search_of
-from semtype.classify.definitions import built, complete, definition_of
-from semtype.classify.description import described
+from semtype.classify.definitions import definition_of, from_definition, with_all_fields
+from semtype.classify.description import model_summary
 from semtype.classify.explanation import explanation_columns, explanation_rows, member_credit
 from semtype.classify.model_file import read_model_file, write_model_file
 from semtype.classify.predictions import Predictions, kept_column, prediction_columns
@@ -101,9 +101,9 @@ class Model:
             rows, member_scores = self._rows_and_scores(batch)
             confidences = self.combine(member_scores)
             places = derived(batch, locate, self.settings.events_method, self.settings.bandwidth_km)
-            spoke = {view: has_evidence(of) for view, of in self._by_view(member_scores).items()}
+            evidence = {v: has_evidence(of) for v, of in self._by_view(member_scores).items()}
             columns = prediction_columns(
-                batch, self.types, confidences, self.thresholds, places, spoke, min_confidence
+                batch, self.types, confidences, self.thresholds, places, evidence, min_confidence
             )
             if explain:
                 reasons = self._reasons(batch, rows, member_scores, confidences.argmax(axis=1))
@@ -146,7 +146,7 @@ class Model:
 
     def describe(self) -> list[str]:
         """The model in plain words."""
-        return described(self._facts())
+        return model_summary(self._facts())
 
     def save(self, path: PathLike) -> None:
         """Write an HDF5 file of plain arrays and names, for `load_model`."""
@@ -257,10 +257,10 @@ def load_model(
         given["encoder"] = load_encoder(encoder).name
     own = {base.group: base.view for base in own_learners(views)}
     try:
-        settings = complete(Settings, facts["settings"])
-        blend = complete(BLENDS[facts["blend"]], groups["blend"])
+        settings = with_all_fields(Settings, facts["settings"])
+        blend = with_all_fields(BLENDS[facts["blend"]], groups["blend"])
         found = [
-            built(stored["definition"], given) or own.get(stored["name"])
+            from_definition(stored["definition"], given) or own.get(stored["name"])
             for stored in facts["members"]
         ]
     except (KeyError, TypeError) as error:
@@ -299,4 +299,4 @@ def load_model(
 
 def describe_model(path: PathLike) -> list[str]:
     """`Model.describe` for a file, without the corpus or views that using it would take."""
-    return described(read_model_file(path)[0])
+    return model_summary(read_model_file(path)[0])

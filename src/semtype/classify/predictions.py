@@ -58,13 +58,14 @@ class Tally:
 
     events: int = 0
     untyped: int = 0
-    bare: int = 0
+    no_evidence: int = 0
     coverage: Coverage | None = None
 
     def add(self, batch: Predictions) -> Predictions:
         self.events += len(batch)
         self.untyped += batch.table["type"].null_count
-        self.bare += pc.equal(list_parts(batch.table["evidence"])[1], NO_EVIDENCE).true_count
+        _, views = list_parts(batch.table["evidence"])
+        self.no_evidence += pc.equal(views, NO_EVIDENCE).true_count
         self.coverage = _added(self.coverage, batch.coverage)
         return batch
 
@@ -72,8 +73,8 @@ class Tally:
         lines = [f"Typed {self.events - self.untyped:,} of {self.events:,} events."]
         if self.untyped:
             lines.append(f"  left untyped for too little confidence: {self.untyped:,}")
-        if self.bare:
-            lines.append(f"  with no usable evidence, so given the prior: {self.bare:,}")
+        if self.no_evidence:
+            lines.append(f"  with no usable evidence, so given the prior: {self.no_evidence:,}")
         return lines + [f"  {line}" for line in (self.coverage.lines() if self.coverage else ())]
 
 
@@ -93,7 +94,7 @@ def prediction_columns(
     evidence: Mapping[str, Array],
     min_confidence: float,
 ) -> dict[str, pa.Array]:
-    """The columns of every prediction. `evidence` says which events each view could speak of."""
+    """The columns of every prediction. `evidence` says for which events each view had any."""
     names, highest = pa.array(types, TEXT), confidences.max(axis=1)
     doubtful = highest < min_confidence
     ranked = np.argsort(-confidences, axis=1, kind="stable")
@@ -101,7 +102,7 @@ def prediction_columns(
     likely = np.take_along_axis(published, ranked, axis=1)
     suggestion = names.take(pa.array(ranked[:, 0], mask=~doubtful))
     main_place = pa.array(places.offsets[:-1], mask=np.diff(places.offsets) == 0)
-    spoke = np.column_stack([*evidence.values(), ~np.any(list(evidence.values()), axis=0)])
+    listed = np.column_stack([*evidence.values(), ~np.any(list(evidence.values()), axis=0)])
     views = pa.array([*evidence, NO_EVIDENCE], TEXT)
     return {
         "event_id": events.ids,
@@ -112,7 +113,7 @@ def prediction_columns(
         "lat": pa.array(places.lat).take(main_place),
         "lon": pa.array(places.lon).take(main_place),
         **{f"conf_{name}": pa.array(row) for name, row in zip(types, confidences.T, strict=True)},
-        "evidence": list_array(offsets_of(spoke.sum(axis=1)), views.take(spoke.nonzero()[1])),
+        "evidence": list_array(offsets_of(listed.sum(axis=1)), views.take(listed.nonzero()[1])),
     }
 
 

@@ -35,7 +35,7 @@ from semtype.features.weighted_text import (
     WordsPresent,
 )
 
-_BARE = {"photo_id", "event_id", "taken", "uploaded"}
+_IDS_AND_TIMES = {"photo_id", "event_id", "taken", "uploaded"}
 
 
 def check_described(events: Events, own_views: bool) -> None:
@@ -44,7 +44,12 @@ def check_described(events: Events, own_views: bool) -> None:
     Found events have a date beside each id, which is no description either.
     """
     columns = set(events.photos.table.column_names)
-    if not own_views and len(events.photo_rows) and "photo_id" in columns and columns <= _BARE:
+    if (
+        not own_views
+        and len(events.photo_rows)
+        and "photo_id" in columns
+        and columns <= _IDS_AND_TIMES
+    ):
         raise InputError(
             "These events have only photo ids, with no text, place or user. Give their photos "
             "with --photos (in Python, read_events(..., photos=))."

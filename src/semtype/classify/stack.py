@@ -32,7 +32,7 @@ from semtype.core.threads import ordered_map, thread_count, use_threads
 from semtype.corpus.corpus import Corpus
 from semtype.features.view import View
 
-_LACKS = {
+_WHY_MISSING = {
     WORDS: "no training event has a title, description or tag",
     NEAREST_EVENTS: "no two training events have coordinates near each other",
     NEAREST_DOCUMENTS: "no training event has a photo of the corpus near it that may count",
@@ -181,11 +181,11 @@ def missing_views(
     bases: list[BaseLearner], settings: Settings, corpus: Corpus | None, views: Sequence[View]
 ) -> list[str]:
     """A line for each view that was wanted and has no input."""
-    lacks = {**_LACKS, **dict.fromkeys((view.name for view in views), "all its values are 0")}
+    reasons = _WHY_MISSING | {view.name: "all its values are 0" for view in views}
     if corpus is None:
-        lacks[NEAREST_DOCUMENTS] = "no corpus was given"
+        reasons[NEAREST_DOCUMENTS] = "no corpus was given"
     present = {base.group for base in bases} | set(settings.without)
-    return [f"View {name} left out: {lack}" for name, lack in lacks.items() if name not in present]
+    return [f"View {name} left out: {why}" for name, why in reasons.items() if name not in present]
 
 
 def _joined(member_scores: list[Scores]) -> Scores:

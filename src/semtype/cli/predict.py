@@ -59,14 +59,14 @@ def predict(
     unknown = read_events(events, photos, options=reading)
     say_readings(unknown.readings)
     kept = [name.strip() for names in keep or () for name in names.split(",") if name.strip()]
-    wishes: dict[str, Any] = {"min_confidence": min_confidence, "keep": kept}
+    options: dict[str, Any] = {"min_confidence": min_confidence, "keep": kept}
     if output and str(output) != "-" and not report:  # on standard output, bars would cut in
         tally = Tally()
-        batches = loaded.predict_batches(unknown, explain=explain, **wishes)
+        batches = loaded.predict_batches(unknown, explain=explain, **options)
         write_pieces((tally.add(batch).table for batch in batches), output)
         say(*tally.lines())
         return
-    predictions = loaded.predict(unknown, explain=explain or bool(report), **wishes)
+    predictions = loaded.predict(unknown, explain=explain or bool(report), **options)
     reasons = [f"{kind}_{view}" for kind in ("share", "why") for view in loaded.views]
     write_table(predictions.table.drop_columns(reasons if report and not explain else []), output)
     say(*predictions.lines())

@@ -15,7 +15,7 @@ from semtype.core import progress
 from semtype.core.arrays import Array, frozen, offsets_of, ranges_by_cost, row_of_each, take_rows
 from semtype.core.threads import ordered_map
 from semtype.geo import shift
-from semtype.geo.shift import MOST_STEPS, Field
+from semtype.geo.shift import MOST_STEPS, PointGrid
 from semtype.geo.sphere import EARTH_RADIUS_KM, degrees
 
 _MEETING = 4e-6 / EARTH_RADIUS_KM
@@ -42,8 +42,8 @@ def find_modes(vectors: Array, offsets: Array, bandwidth_km: float) -> Clusters:
     single, spread = np.flatnonzero(compact), np.flatnonzero(~compact & (sizes > 0))
 
     ones, no_cells = frozen(np.ones(len(vectors))), frozen([], np.int64)
-    field, modes = Field(frozen(vectors.T), ones, no_cells, offsets, bandwidth), centres[single]
-    _climb(field, single, modes, MOST_STEPS, sizes[single])
+    grid, modes = PointGrid(frozen(vectors.T), ones, no_cells, offsets, bandwidth), centres[single]
+    _climb(grid, single, modes, MOST_STEPS, sizes[single])
     labels = np.repeat(np.cumsum(compact) - 1, sizes)
     if not len(spread):
         return Clusters(modes, single, sizes[single], labels)
@@ -58,17 +58,17 @@ def find_modes(vectors: Array, offsets: Array, bandwidth_km: float) -> Clusters:
 
 
 def _cluster_spread(vectors: Array, groups: Array, bandwidth: float) -> Clusters:
-    field, groups, spot_of_point = _field(vectors, groups, bandwidth)
-    seeds = field.vectors.T.copy()
+    grid, groups, spot_of_point = _grid_of(vectors, groups, bandwidth)
+    seeds = grid.vectors.T.copy()
     leader, active, done, budget = np.arange(len(seeds)), np.arange(len(seeds)), 0, _MOST_PAIRS
     with progress.task("Shifting to modes", MOST_STEPS) as advance:
         while len(active) and done < MOST_STEPS:
-            costs = shift.count_in_reach(field, frozen(groups[active]), frozen(seeds[active]))
+            costs = shift.count_in_reach(grid, frozen(groups[active]), frozen(seeds[active]))
             first = _merged(seeds[active], groups[active], costs, budget, bandwidth)
             leader[active], alone = active[first], first == np.arange(len(first))
             active, steps = active[alone], min(1 + done // 4, MOST_STEPS - done)
             moved = seeds[active]
-            moving, _ = _climb(field, groups[active], moved, steps, costs[alone])
+            moving, _ = _climb(grid, groups[active], moved, steps, costs[alone])
             seeds[active], active = moved, active[moving]
             done, budget = done + steps, max(0.7 * budget, _MOST_PAIRS / 16)
             advance(steps)
@@ -76,11 +76,9 @@ def _cluster_spread(vectors: Array, groups: Array, bandwidth: float) -> Clusters
         leader = leader[leader]
     leaders, leader_of_spot = np.unique(leader, return_inverse=True)
 
-    ends, groups, end_of_leader = _field(seeds[leaders], groups[leaders], bandwidth)
+    ends, groups, end_of_leader = _grid_of(seeds[leaders], groups[leaders], bandwidth)
     places = ends.vectors.T.copy()
-    _, density = _climb(
-        field, groups, places, 0, shift.count_in_reach(field, groups, frozen(places))
-    )
+    _, density = _climb(grid, groups, places, 0, shift.count_in_reach(grid, groups, frozen(places)))
     lat, lon = degrees(places)
     visits = np.lexsort((lon, lat, -density.round(6), groups))  # rounding noise is a tie
     mode_of_point = shift.join_modes(ends, groups, visits)[end_of_leader[leader_of_spot]][
@@ -94,7 +92,7 @@ def _cluster_spread(vectors: Array, groups: Array, bandwidth: float) -> Clusters
     return Clusters(places[modes], groups[modes], counts[modes], row_of_mode[mode_of_point])
 
 
-def _field(vectors: Array, groups: Array, bandwidth: float) -> tuple[Field, Array, Array]:
+def _grid_of(vectors: Array, groups: Array, bandwidth: float) -> tuple[PointGrid, Array, Array]:
     """The distinct points of each group, their groups, and the one that each given point is."""
     cells = shift.cells_of(frozen(vectors), bandwidth)
     order = np.lexsort((*vectors.T, cells, groups))
@@ -106,10 +104,10 @@ def _field(vectors: Array, groups: Array, bandwidth: float) -> tuple[Field, Arra
         frozen(np.bincount(distinct), np.float64),
         offsets_of(np.bincount(groups[new])),
     )
-    field = Field(
+    grid = PointGrid(
         frozen(vectors[new].T), counts, frozen(cells[order][new]), frozen(offsets), bandwidth
     )
-    return field, frozen(groups[new]), distinct
+    return grid, frozen(groups[new]), distinct
 
 
 def _merged(seeds: Array, groups: Array, costs: Array, budget: float, bandwidth: float) -> Array:
@@ -138,7 +136,7 @@ def _first_in_cell(seeds: Array, groups: Array, side: float) -> Array:
 
 
 def _climb(
-    field: Field, groups: Array, seeds: Array, steps: int, costs: Array
+    grid: PointGrid, groups: Array, seeds: Array, steps: int, costs: Array
 ) -> tuple[Array, Array]:
     """Move seeds in place, on all threads. Returns which are still moving, and their densities."""
     moving, density = np.empty(len(seeds), bool), np.empty(len(seeds))
@@ -148,7 +146,7 @@ def _climb(
     ]
 
     def climb(part: slice) -> None:
-        shift.climb(field, frozen(groups[part]), seeds[part], steps, moving[part], density[part])
+        shift.climb(grid, frozen(groups[part]), seeds[part], steps, moving[part], density[part])
 
     list(ordered_map(climb, parts, ahead=len(parts)))
     return moving, density

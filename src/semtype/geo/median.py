@@ -57,7 +57,9 @@ def _point(points: Array, row: int) -> Vector:
 
 
 @kernel
-def _survey(points: Array, at: Vector, damping: float) -> tuple[float, Vector, float, int, float]:
+def _newton_step(
+    points: Array, at: Vector, damping: float
+) -> tuple[float, Vector, float, int, float]:
     """From `at`: the summed distance, the next place to try, the step there, and the nearest
     point and the farthest's distance.
 
@@ -66,7 +68,7 @@ def _survey(points: Array, at: Vector, damping: float) -> tuple[float, Vector, f
     """
     east = _unit(_cross((0.0, 0.0, 1.0) if abs(at[2]) < 0.9 else (1.0, 0.0, 0.0), at))
     north = _cross(at, east)
-    total = pull_east = pull_north = curve_east = curve_north = curve_both = farthest = 0.0
+    total = descent_east = descent_north = curve_east = curve_north = curve_both = farthest = 0.0
     on, nearest, least = 0, 0, np.inf
     for row in range(len(points)):
         away = _plus(_point(points, row), -1.0, at)
@@ -80,16 +82,16 @@ def _survey(points: Array, at: Vector, damping: float) -> tuple[float, Vector, f
             on += 1
         elif sine > 0:
             u, v = u / sine, v / sine
-            pull_east, pull_north = pull_east + u, pull_north + v
+            descent_east, descent_north = descent_east + u, descent_north + v
             curve_east += (v * v + damping) / angle
             curve_north += (u * u + damping) / angle
             curve_both -= u * v / angle
-    pull = math.hypot(pull_east, pull_north)
-    if pull <= on + 1e-9:
+    descent = math.hypot(descent_east, descent_north)
+    if descent <= on + 1e-9:
         return total, at, 0.0, nearest, farthest
-    scale = (1 - on / pull) / (curve_east * curve_north - curve_both**2)
-    u = scale * (curve_north * pull_east - curve_both * pull_north)
-    v = scale * (curve_east * pull_north - curve_both * pull_east)
+    scale = (1 - on / descent) / (curve_east * curve_north - curve_both**2)
+    u = scale * (curve_north * descent_east - curve_both * descent_north)
+    v = scale * (curve_east * descent_north - curve_both * descent_east)
     return total, _unit(_plus(_plus(at, u, east), v, north)), math.hypot(u, v), nearest, farthest
 
 
@@ -98,15 +100,15 @@ def _descend(points: Array, at: Vector) -> tuple[float, Vector, float]:
     """A local minimum from `at`: its summed distance, its place and its farthest point."""
     damping, tried = 1e-2, -1
     for _ in range(_MOST_STEPS):
-        total, ahead, step, nearest, farthest = _survey(points, at, damping)
+        total, ahead, step, nearest, farthest = _newton_step(points, at, damping)
         if step < _LEAST_STEP * min(1, 1e-3 / damping):
             break
         if nearest != tried:  # steps only creep up on a median that is one of the points
             tried = nearest
-            if _survey(points, _point(points, nearest), damping)[0] < total * (1 - 1e-12):
+            if _newton_step(points, _point(points, nearest), damping)[0] < total * (1 - 1e-12):
                 at = _point(points, nearest)
                 continue
-        if _survey(points, ahead, damping)[0] <= total * (1 + 1e-15):
+        if _newton_step(points, ahead, damping)[0] <= total * (1 + 1e-15):
             at, damping = ahead, max(damping / 10, 1e-12)
         else:
             damping *= 30

@@ -18,14 +18,14 @@ from semtype.geo.sphere import (
 
 MOST_STEPS = 300
 _LEAST_STEP = 1e-6 / EARTH_RADIUS_KM
-_ONE = 2.0**32
+_ONE = 2.0**32  # a weight of 1 in fixed point
 _CELL_BITS = 21
 _FEW_POINTS = 256  # scanning this many is quicker than looking up their cells
 # Within this share of the bandwidth from one point, each step shrinks distances to 0.81 or less.
 _COMPACT = 0.9
 
 
-class Field(NamedTuple):
+class PointGrid(NamedTuple):
     """Weighted points in groups, each group sorted by `cells`. `vectors` is (3, n)."""
 
     vectors: Array
@@ -66,27 +66,30 @@ def _first_at_least(cells: Array, low: int, high: int, cell: int) -> int:
 
 
 @device
-def _find_windows(field: Field, group: int, cell: int, windows: Array) -> None:
-    """Nine ranges of a group's points that hold all in the 27 cubes around `cell`."""
+def _find_windows(grid: PointGrid, group: int, cell: int, windows: Array) -> None:
+    """Nine ranges of a group's points that hold all in the 27 cubes around `cell`.
+
+    The tenth row of `windows` says which group and cell they were last found for.
+    """
     if windows[9, 0] == group and windows[9, 1] == cell:
         return
     windows[9, 0], windows[9, 1] = group, cell
-    start, stop = field.offsets[group], field.offsets[group + 1]
+    start, stop = grid.offsets[group], grid.offsets[group + 1]
     few = stop - start <= _FEW_POINTS
     for i in range(9):
         column = cell + ((i // 3 - 1) << 2 * _CELL_BITS) + ((i % 3 - 1) << _CELL_BITS)
-        windows[i, 0] = start if few else _first_at_least(field.cells, start, stop, column - 1)
-        start = stop if few else _first_at_least(field.cells, windows[i, 0], stop, column + 2)
+        windows[i, 0] = start if few else _first_at_least(grid.cells, start, stop, column - 1)
+        start = stop if few else _first_at_least(grid.cells, windows[i, 0], stop, column + 2)
         windows[i, 1] = start
 
 
 @device
 def _shifted(
-    field: Field, windows: Array, reach: float, small: bool, x: float, y: float, z: float
+    grid: PointGrid, windows: Array, reach: float, small: bool, x: float, y: float, z: float
 ) -> tuple[float, float, float, float]:
     """Equations 1 and 2: where a point goes next, and the density where it was."""
-    vectors, size = field.vectors, len(field.counts)
-    per_bandwidth, per_reach = field.bandwidth**-2, 1 / reach
+    vectors, size = grid.vectors, len(grid.counts)
+    per_bandwidth, per_reach = grid.bandwidth**-2, 1 / reach
     density = sum_x = sum_y = sum_z = 0
     for window in range(9):
         for i in range(windows[window, 0], windows[window, 1]):
@@ -94,7 +97,7 @@ def _shifted(
             dz = element(vectors, 2 * size + i) - z
             square = multiply_add(dx, dx, multiply_add(dy, dy, dz * dz))
             angle = small_squared_angle(square) if small else squared_angle(square)
-            weight = element(field.counts, i) * _ONE * gaussian(angle * per_bandwidth)
+            weight = element(grid.counts, i) * _ONE * gaussian(angle * per_bandwidth)
             weight = weight if square <= reach * reach else 0.0
             density += int(weight)
             weight *= per_reach
@@ -108,24 +111,24 @@ def _shifted(
 
 @kernel
 def climb(
-    field: Field, groups: Array, seeds: Array, steps: int, moving: Array, density: Array
+    grid: PointGrid, groups: Array, seeds: Array, steps: int, moving: Array, density: Array
 ) -> None:
     """Equation 3: shift each seed up to `steps` times. With no steps, only find its `density`."""
-    windows, reach = np.empty((10, 2), np.int64), _reach(field.bandwidth)
+    windows, reach = np.empty((10, 2), np.int64), _reach(grid.bandwidth)
     windows[9, 0] = -1
     for seed in range(len(seeds)):
         for _ in range(max(steps, 1)):
             x, y, z = seeds[seed, 0], seeds[seed, 1], seeds[seed, 2]
-            if len(field.cells):
-                _find_windows(field, groups[seed], _cell(x, y, z, reach), windows)
+            if len(grid.cells):
+                _find_windows(grid, groups[seed], _cell(x, y, z, reach), windows)
             else:
                 for i in range(9):
-                    windows[i, 0] = windows[i, 1] = field.offsets[groups[seed] + 1]
-                windows[0, 0] = field.offsets[groups[seed]]
+                    windows[i, 0] = windows[i, 1] = grid.offsets[groups[seed] + 1]
+                windows[0, 0] = grid.offsets[groups[seed]]
             new_x, new_y, new_z, density[seed] = (  # two copies, so that the usual one vectorises
-                _shifted(field, windows, reach, True, x, y, z)
+                _shifted(grid, windows, reach, True, x, y, z)
                 if reach * reach < SMALL_SQUARED_CHORD
-                else _shifted(field, windows, reach, False, x, y, z)
+                else _shifted(grid, windows, reach, False, x, y, z)
             )
             if steps:
                 seeds[seed, 0], seeds[seed, 1], seeds[seed, 2] = new_x, new_y, new_z
@@ -135,13 +138,13 @@ def climb(
 
 
 @kernel
-def count_in_reach(field: Field, groups: Array, seeds: Array) -> Array:
+def count_in_reach(grid: PointGrid, groups: Array, seeds: Array) -> Array:
     """How many points a step from each seed has to weigh."""
-    windows, reach = np.empty((10, 2), np.int64), _reach(field.bandwidth)
+    windows, reach = np.empty((10, 2), np.int64), _reach(grid.bandwidth)
     windows[9, 0], counts = -1, np.empty(len(seeds), np.int64)
     for seed in range(len(seeds)):
         cell = _cell(seeds[seed, 0], seeds[seed, 1], seeds[seed, 2], reach)
-        _find_windows(field, groups[seed], cell, windows)
+        _find_windows(grid, groups[seed], cell, windows)
         counts[seed] = 0
         for i in range(9):
             counts[seed] += windows[i, 1] - windows[i, 0]
@@ -169,7 +172,7 @@ def find_compact(
 
 
 @kernel
-def join_modes(ends: Field, groups: Array, visits: Array) -> Array:
+def join_modes(ends: PointGrid, groups: Array, visits: Array) -> Array:
     """Each end point in turn joins the nearest mode within a bandwidth, or becomes a mode."""
     windows = np.empty((10, 2), np.int64)
     windows[9, 0], modes, vectors = -1, np.empty(len(visits), np.int64), ends.vectors

@@ -180,7 +180,7 @@ class _Study:
             folds = evaluation_splits(self.events, study.settings)
             if _largest_share(folds) <= max(0.5, _LOPSIDED / len(folds)):
                 answers = study._out_of_fold(folds, [whole], "Keeping photographers apart")
-                return answers.as_unseen("with folds that keep each one's events together")
+                return answers.as_unseen("with folds that keep each photographer's events together")
         return None
 
     def _evaluation(
@@ -231,7 +231,7 @@ def _answer(answers: Answers, stack: Stack, events: Events, positions: Array) ->
 
 
 def _among_unseen(answers: Answers, seen: Array, notes: list[str]) -> UnseenScore | None:
-    """The figure for the events whose photographers were not `seen`, if some others' were."""
+    """The score of the events with no `seen` photographer, unless that is all of them or none."""
     if seen.all():
         notes.append(
             "Every scored event has a photographer seen in training, so no figure is for new ones"
@@ -239,7 +239,9 @@ def _among_unseen(answers: Answers, seen: Array, notes: list[str]) -> UnseenScor
     if seen.all() or not seen.any():
         return None
     count = np.count_nonzero(~seen)
-    return answers.take(~seen).as_unseen(f"on the {count:,} events that have only such")
+    return answers.take(~seen).as_unseen(
+        f"on the {count:,} events with no photographer seen in training"
+    )
 
 
 def _test_notes(coverage: Coverage | None) -> list[str]:

@@ -52,10 +52,10 @@ def _deal(events: Events, groups: Array, folds: int, seed: int) -> Array:
     by_rarity = np.argsort(labels.sum(axis=0), kind="stable")
     _, firsts, sizes = np.unique(groups, return_index=True, return_counts=True)
     rarest_type = labels[firsts][:, by_rarity].argmax(axis=1)
-    luck = np.random.default_rng(seed).permutation(len(events))[firsts]
+    shuffled = np.random.default_rng(seed).permutation(len(events))[firsts]
     fold_of = np.empty(len(sizes), np.int64)
     loads = [(0, fold) for fold in range(min(folds, len(sizes)))]
-    order = np.lexsort([luck, rarest_type, -sizes])
+    order = np.lexsort([shuffled, rarest_type, -sizes])
     for group, size in zip(order.tolist(), sizes[order].tolist(), strict=True):
         load, fold = loads[0]
         fold_of[group] = fold

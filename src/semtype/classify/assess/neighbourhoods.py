@@ -77,7 +77,7 @@ class Neighbourhoods:
         labels, settings = self.training.labels[located], self.training.settings
         known = [split.known[located] for split in self.folds]
 
-        def spread(sums: Array) -> csr_array:
+        def as_rows(sums: Array) -> csr_array:
             return _unit_rows(sums, located, len(self.training.events))
 
         def by_k(job: tuple[str, int]) -> list[csr_array]:
@@ -85,7 +85,7 @@ class Neighbourhoods:
             own, rows = np.where(mask, np.cumsum(mask) - 1, -1), np.flatnonzero(mask)
             radius_km = settings.events_radius_km
             sums = nearby_labels(at, at.take(rows), labels[rows], own, ks, radius_km=radius_km)
-            return list(map(spread, sums))
+            return list(map(as_rows, sums))
 
         def by_fold(job: tuple[str, float]) -> list[csr_array]:
             # A Gaussian weighs a neighbour whatever the others are, so one search serves all folds.
@@ -94,7 +94,7 @@ class Neighbourhoods:
                 spots = merge_crowds(at, job[1] / CELLS_A_SIGMA)
             seen = np.hstack([labels & mask[:, None] for mask in known])
             sums = nearby_labels(at, spots, seen, np.arange(len(at)), sigma_km=job[1])
-            return list(map(spread, np.hsplit(sums, len(known))))
+            return list(map(as_rows, np.hsplit(sums, len(known))))
 
         if parameter == "k":
             folds = range(len(self.folds))
@@ -126,10 +126,8 @@ class Neighbourhoods:
                 row_of[method] = np.zeros(len(events), np.int64)
                 new = np.flatnonzero(np.diff(self.places(method).offsets))
             else:
-                row_of[method], new = (
-                    row_of[before].copy(),
-                    np.flatnonzero(self.moved(method, before)),
-                )
+                row_of[method] = row_of[before].copy()
+                new = np.flatnonzero(self.moved(method, before))
             row_of[method][new], count = count + np.arange(len(new)), count + len(new)
             cuts = range(0, len(new), _EVENTS_A_SEARCH)
             jobs += [(method, new[start : start + _EVENTS_A_SEARCH]) for start in cuts]
@@ -138,9 +136,9 @@ class Neighbourhoods:
             method, rows = jobs[number]
             view = replace(search, method=method)
             found = view.matrices_for(events[rows], **{parameter: values})  # type: ignore[arg-type]
-            return (
-                [shortened(each, _LOST_SHARE, _LEAST_TAGS) for each in found] if shorten else found
-            )
+            if shorten:
+                return [shortened(each, _LOST_SHARE, _LEAST_TAGS) for each in found]
+            return found
 
         pieces = map_ranges(find, len(jobs), 1, "Searching the corpus")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from semtype.core.arrays import Array
 from semtype.measures.types import sign_test
 
-SIGN_TEST_CAPTION = (
+_SIGN_TEST_CAPTION = (
     '"+20 -124" means that the first gets 20 events right that the second misses, and misses 124 '
     "that the second gets right. p is the chance of so uneven a split between equals."
 )
@@ -49,4 +49,4 @@ class SignTest:
 
 def sign_test_table(title: str, tests: Iterable[SignTest]) -> Table:
     rows = [[test.first, test.second, *test.cells()] for test in tests]
-    return Table(title, ["first", "second", "events", "p"], rows, SIGN_TEST_CAPTION)
+    return Table(title, ["first", "second", "events", "p"], rows, _SIGN_TEST_CAPTION)

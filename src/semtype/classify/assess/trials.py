@@ -40,9 +40,9 @@ class Trials:
 
     def distinct_methods(self, methods: Sequence[str]) -> list[str]:
         """One of each set of methods that locate every event alike."""
-        return list(dict.fromkeys(self._twins(methods).values()))
+        return list(dict.fromkeys(self._representatives(methods).values()))
 
-    def _twins(self, methods: Sequence[str]) -> dict[str, str]:
+    def _representatives(self, methods: Sequence[str]) -> dict[str, str]:
         ordered = [method for method in reversed(METHODS) if method in methods]
         return {m: next(o for o in ordered if not self._near.moved(m, o).any()) for m in ordered}
 
@@ -50,7 +50,7 @@ class Trials:
         self, base: BaseLearner, parameter: str, values: Sequence[float], methods: Sequence[str]
     ) -> tuple[dict[Point, Array], dict[Point, list[csr_array]]]:
         """The base learner's result at each value by each method, and the best points' rows."""
-        twins, distinct = self._twins(methods), self.distinct_methods(methods)
+        representatives, distinct = self._representatives(methods), self.distinct_methods(methods)
 
         def chain(rows: PointRows, fold: int) -> list[Array]:
             """Each method starts from the solution of the last, which is the most like it."""
@@ -62,10 +62,12 @@ class Trials:
         for batch in self._near.batches(base.group, parameter, values[::-1], distinct):
             found = self._by_fold(chain, [*batch.values()], f"Tuning {base.group}: {parameter}")
             for (value, rows), by_fold in zip(batch.items(), found, strict=True):
-                for method, twin in twins.items():
+                for method, representative in representatives.items():
                     point = Point(method, parameter, value)
-                    results[point] = self._pooled([each[distinct.index(twin)] for each in by_fold])
-                    rows_at[point] = rows[twin]
+                    results[point] = self._pooled(
+                        [each[distinct.index(representative)] for each in by_fold]
+                    )
+                    rows_at[point] = rows[representative]
             most = max(right.sum() for right in results.values())
             rows_at = {
                 point: rows for point, rows in rows_at.items() if results[point].sum() == most

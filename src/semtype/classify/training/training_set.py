@@ -54,11 +54,10 @@ class TrainingSet:
     ) -> FittedLearner:
         """Fit a base learner to `matrix[rows]`, which describe the events `of_events`."""
         if base.learner == DIRECT:
-            weights = lookup(base.view.column_names(), self.types)[:, None] == np.arange(
-                len(self.types)
-            )
+            type_of_column = lookup(base.view.column_names(), self.types)
+            weights = type_of_column[:, None] == np.arange(len(self.types))
             return FittedLearner(base, weights.astype(np.float32), np.zeros(len(self.types)))
-        if self.settings.preset != "paper":  # its blend knows when a view has nothing to say
+        if self.settings.preset != "paper":  # its blend has a weight for a view having no evidence
             filled = np.diff(matrix.indptr)[rows] > 0
             rows, of_events = rows[filled], of_events[filled]
         sample = Sample(matrix, rows, self.targets[of_events], self.weights[of_events])
