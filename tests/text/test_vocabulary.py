@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from semtype.core.arrays import TEXT
-from semtype.core.threads import use_threads
+from semtype.core.threads import ordered_map, use_threads
 from semtype.text.vocabulary import Interner, encode, hashes, lookup, sorted_ranks
 
-STRINGS = st.lists(st.none() | st.text("a\0é", max_size=20), max_size=60)
+STRINGS = st.lists(st.none() | st.text("a\0é", max_size=40), max_size=60)
 
 
 @given(STRINGS)
@@ -42,3 +42,13 @@ def test_hashes_depend_on_the_text_alone():
     together = hashes(pa.array(strings)).tolist()
     assert together == [hashes(pa.array([s]))[0] for s in strings]
     assert len(set(together)) == 5
+
+
+def test_threads_that_share_an_interner_agree():
+    numbers = np.random.default_rng(0).zipf(1.1, (16, 20_000))
+    batches = [pa.array([f"{n}é" * (1 + n % 7) for n in row], TEXT) for row in numbers.tolist()]
+    interner = Interner(2)
+    with use_threads(4):
+        ids = np.concatenate(list(ordered_map(interner.add_shared, batches)))
+    assert interner.strings().take(ids) == pa.concat_arrays(batches)
+    assert len(interner) == len(np.unique(numbers))

@@ -13,8 +13,10 @@ from semtype.core.jit import device, kernel
 from semtype.core.threads import ordered_map
 
 _ID_BITS, _OCCUPIED = np.uint64(0xFFFFFFFF), np.uint64(1 << 32)  # of a slot's second word
-_FIRST_BYTES = np.array([256**count - 1 for count in range(9)], np.uint64)
-_BLOCK = 512  # strings whose slots are asked of memory before the first is read
+# The mask of a word's first n bytes is at n + 8, for n from -8 to 16.
+_FIRST_BYTES = np.array([256 ** min(max(n, 0), 8) - 1 for n in range(-8, 17)], np.uint64)
+_BLOCK = 1024  # strings that are hashed before the first is looked up
+_AHEAD = 48
 _STRINGS_A_CHUNK = 1 << 16
 _STRINGS_A_SAMPLE, _SAMPLES_A_PART = 1024, 32
 
@@ -37,7 +39,7 @@ def eight_bytes(data: Array, start: int, end: int) -> np.uint64:
     """Up to eight bytes of `data[start:end]`, little-endian and padded with zeros."""
     count = min(max(end - start, 0), 8)
     if start + 8 <= len(data):
-        return load_uint64(data, start) & element(_FIRST_BYTES, count)
+        return load_uint64(data, start) & element(_FIRST_BYTES, count + 8)
     value = np.uint64(0)
     for byte in range(count):
         value |= np.uint64(data[start + byte]) << np.uint64(8 * byte)
@@ -67,13 +69,27 @@ def equal_spans(data: Array, start: int, end: int, other: Array, begin: int, sto
 
 
 @device
-def _fingerprint(data: Array, start: int, end: int, seed: np.uint64) -> tuple[np.uint64, np.uint64]:
-    """A string's slot without its id. It takes 16 bytes a turn, so most words need one."""
+def _stirred(first: np.uint64, second: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """Scramble 128 bits, one to one."""
+    first = mix(first)
+    second = mix(first ^ second)
+    return first + second, second
+
+
+@device
+def _absorbed(data: Array, start: int, end: int, seed: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """A string as 128 bits that have yet to be stirred. It takes 16 bytes a turn."""
     first = second = seed * np.uint64(2 * (end - start) + 1)
-    for at in range(start, end, 16):
-        first = mix((first + second) ^ eight_bytes(data, at, end))
-        second = mix((first + second) ^ eight_bytes(data, min(at + 8, end), end))
-    return second, first & ~_ID_BITS | _OCCUPIED
+    if (end - start <= 16) & (start + 16 <= len(data)):  # most words
+        first ^= load_uint64(data, start) & element(_FIRST_BYTES, end - start + 8)
+        return first, second ^ load_uint64(data, start + 8) & element(_FIRST_BYTES, end - start)
+    while True:
+        first ^= eight_bytes(data, start, end)
+        second ^= eight_bytes(data, min(start + 8, end), end)
+        start += 16
+        if start >= end:
+            return first, second
+        first, second = _stirred(first, second)
 
 
 @device
@@ -102,17 +118,23 @@ def _intern(
 
     If `size` is negative, the table is only read, and a span that it lacks gets -1.
     """
-    keys = np.empty(2 * _BLOCK, np.uint64)
+    heads, tails = np.empty(_BLOCK, np.uint64), np.empty(_BLOCK, np.uint64)
     for block in range(0, len(starts), _BLOCK):
         count = min(_BLOCK, len(starts) - block)
         for i in range(count):
             start, end = element(starts, block + i), element(ends, block + i)
-            head, tail = _fingerprint(data, start, end, seed)
-            prefetch(slots, _home(slots, head))
-            put(keys, 2 * i, head)
-            put(keys, 2 * i + 1, tail)
+            first, second = _absorbed(data, start, end, seed)
+            put(tails, i, first)
+            put(heads, i, second)
+        for i in range(count):  # apart, so that it vectorises
+            tail, head = _stirred(element(tails, i), element(heads, i))
+            put(heads, i, head)
+            put(tails, i, (tail - head) & ~_ID_BITS | _OCCUPIED)
+        for i in range(min(count, _AHEAD)):
+            prefetch(slots, _home(slots, element(heads, i)))
         for i in range(count):
-            head, tail = element(keys, 2 * i), element(keys, 2 * i + 1)
+            prefetch(slots, _home(slots, element(heads, (i + _AHEAD) & _BLOCK - 1)))
+            head, tail = element(heads, i), element(tails, i)
             slot, entry = _probe(slots, head, tail)
             if size >= 0 and entry == 0:
                 start, used = element(starts, block + i), element(offsets, size)
