@@ -1,9 +1,10 @@
 """`discover` on a year of one real city's photos, copied to many places.
 
 Each copy has its own photographers and the same words and dates, as real words recur in cities.
-`python -m benchmarks.run --rows discovery_at_scale` runs it at the size of the corpus.
+`python -m benchmarks.run --photos 56660850 --rows discovery_at_scale` is the paper's size.
 """
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -28,10 +29,12 @@ _COPIES_A_ROW_GROUP = 10
 _SERIAL_SHARE_COPIES = 500
 
 
-def one_city() -> Labelled:
-    """The photos that are copied."""
+def one_city(most: int) -> Labelled:
+    """The photos that are copied: a year of Lyon's, or the earliest `most` of those."""
     lyon = read_labelled(DATA, "Lyon")
-    return lyon.only(lyon.photos.values("taken").astype("M8[Y]") == np.datetime64(_YEAR))
+    taken = lyon.photos.values("taken")
+    in_year = taken.astype("M8[Y]") == np.datetime64(_YEAR)
+    return lyon.only(in_year & (taken <= np.sort(taken[in_year])[:most][-1]))
 
 
 def write_copies(path: Path, photos: semtype.Photos, copies: int) -> None:
@@ -69,15 +72,19 @@ def copies_rows(workload: Workload) -> Iterator[Row]:
     """Whole processes that write a typed row a photo, at a hundredth, a tenth and all the size."""
     if not DATA.is_dir():
         return
-    city, output = one_city(), workload.folder / "discovered.csv"
+    city, output = one_city(workload.photos), workload.folder / "discovered.csv"
     photos = workload.folder / "copies.parquet"
     alone = city.events_score(semtype.discover(city.photos).assignments).f
-    for copies in sorted({-(-workload.photos // len(city.photos) // n) or 1 for n in (100, 10, 1)}):
+    sizes = {math.ceil(workload.photos * share / len(city.photos)) for share in (0.01, 0.1, 1)}
+    for copies in sorted(sizes):
         write_copies(photos, city.photos, copies)
         timing = measure_process(
             "semtype", semtype_command("discover", photos, "-o", output), runs=1
         )
-        f, count = city.events_score(_found_in_copy(output, copies // 2)).f, copies * len(city.photos)
+        f, count = (
+            city.events_score(_found_in_copy(output, copies // 2)).f,
+            copies * len(city.photos),
+        )
         require(f > alone - 0.05, f"event F is {f:.2f} in a copy, and {alone:.2f} alone")
         yield Row(
             f"`semtype discover`, whole process, {count:,} real photos: a city in {copies} places",
@@ -92,8 +99,8 @@ def copies_rows(workload: Workload) -> Iterator[Row]:
 def serial_rows(workload: Workload) -> Iterator[Row]:
     if not DATA.is_dir():
         return
-    city, photos = one_city().photos, workload.folder / "copies.parquet"
-    copies = min(_SERIAL_SHARE_COPIES, workload.photos // len(city) + 1)
+    city, photos = one_city(workload.photos).photos, workload.folder / "copies.parquet"
+    copies = min(_SERIAL_SHARE_COPIES, math.ceil(workload.photos / len(city)))
     write_copies(photos, city, copies)
     work = f"`semtype discover`, {copies * len(city):,} real photos"
     yield serial_share_row(work, ["discover", photos, "-o", workload.folder / "discovered.csv"])

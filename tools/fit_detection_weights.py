@@ -79,7 +79,9 @@ def event_f(labelled: Labelled, search: Search, weights: Weights) -> str:
     """With the matched and the found events."""
     model = fit_model(labelled.photos, search, weights)
     group = _group_of_photos(model)
-    kept = (expit(model.verdicts.log_odds) >= MIN_PROBABILITY) & (np.bincount(group) >= LEAST_PHOTOS)
+    kept = (expit(model.verdicts.log_odds) >= MIN_PROBABILITY) & (
+        np.bincount(group) >= LEAST_PHOTOS
+    )
     found = pa.table({"event_id": group, "photo_id": labelled.photos.column("photo_id")})
     score = labelled.events_score(found.filter(kept[group]))
     return f"{score.f:.2f} ({score.matched_events} / {score.found_events})"

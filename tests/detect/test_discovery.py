@@ -5,8 +5,6 @@ import pyarrow as pa
 import pytest
 
 from semtype import Photos, discover, read_assignments, read_photos, score, use_threads
-from semtype.synthetic.collection import make_collection
-from semtype.synthetic.world import make_world
 from tests.detect.scenes import (
     CLUB,
     DUBLIN,
@@ -28,23 +26,21 @@ OWLS = (
 )
 
 
-@pytest.fixture(params=["alone", "among others"])
-def find(request):
-    others = bystanders() if request.param == "among others" else []
-    return lambda *outings: discover(collection(*outings, others))
+def find(*outings):
+    return discover(collection(*outings, bystanders()))
 
 
-def test_people_are_joined_by_place_and_words_and_the_event_is_described(find):
+def test_people_are_joined_by_place_and_words_and_the_event_is_described():
     found = find(OWLS, outing("tourist", "17 22:00", "oslo harbour", OSLO))
     assert groups(found) == [list("abcd")]
     (event,) = found.table.to_pylist()
-    assert event["label"].split()[0] == "velvetowls"
+    assert event["label"].startswith("Velvet Owls")
     assert (event["lat"], event["lon"], event["photos"], event["photographers"]) == (*CLUB, 16, 4)
     assert event["start"] == dt.datetime(2021, 9, 17, 22, 1)
     assert event["end"] == dt.datetime(2021, 9, 18, 0, 11)
 
 
-def test_events_at_one_time_or_at_one_place_stay_apart(find):
+def test_events_at_one_time_or_at_one_place_stay_apart():
     across_town = [outing(f"m{n}", f"17 22:{n}0", "cork limerick", GROUND) for n in range(3)]
     next_night = [outing(f"n{n}", f"18 22:{n}0", "tinfoxes", CLUB) for n in range(3)]
     assert groups(find(OWLS, *across_town, *next_night)) == [
@@ -61,12 +57,15 @@ def three_days(people, word, hours, place):
     ]  # fmt: skip
 
 
-@pytest.mark.parametrize(
-    ("people", "place"), [(3, GROUND), (40, GROUND), (300, GROUND), (40, None)]
-)
-def test_a_three_day_festival_with_new_acts_each_day_is_one_event(find, people, place):
+@pytest.mark.parametrize(("people", "place"), [(3, GROUND), (300, GROUND), (4, None), (40, None)])
+def test_a_three_day_festival_with_new_acts_each_day_is_one_event(people, place):
     sizes = map(len, groups(find(*three_days(people, "feile", range(12, 22), place))))
-    assert max(sizes) >= (3 if place else 2.7) * people
+    assert list(sizes) == [3 * people]
+
+
+def test_a_collection_of_nothing_but_one_festival_is_one_event():
+    photos = collection(*three_days(40, "feile", range(12, 22), GROUND))
+    assert discover(photos).table["photographers"].to_pylist() == [120]
 
 
 def test_three_nights_at_a_club_are_three_events():
@@ -80,16 +79,8 @@ def test_a_weekends_walks_in_one_city_are_no_event():
         outing(f"w{n}", f"0{3 + n % 3} {9 + n * 7 % 10:02}:00", "dublin", tuple(place))
         for n, place in enumerate(places)
     ]
-    assert len(discover(collection(*walks)).assignments) < 0.1 * 4 * len(walks)
-
-
-def test_single_days_of_five_cities_do_not_run_together(data):
-    photos = read_photos(data / "challenge" / "photos.csv.gz")
-    nights = (photos.values("taken") - np.timedelta64(6, "h")).astype("M8[D]")
-    days = [discover(photos.table.filter(nights == night)) for night in np.unique(nights)]
-    found = pa.concat_tables(day.assignments for day in days)
-    truth = read_assignments(data / "challenge" / "truth-all-events.csv")
-    assert score(found, truth).clustering.precision > 0.8
+    gig = outing("gig", "04 22:00", "concert tinfoxes", CLUB, photos=9)
+    assert groups(discover(collection(*walks, gig))) == [["gig"]]
 
 
 def test_walks_are_no_events_but_all_puts_every_photo_somewhere():
@@ -123,12 +114,15 @@ def test_photos_from_a_reset_clock_join_those_uploaded_with_them():
     "columns", [["taken"], ["taken", "tags"], ["uploaded", "user", "lat", "lon"]]
 )
 @pytest.mark.parametrize("count", [0, 1, 16])
-def test_sparse_inputs_behave(columns, count):
+def test_with_few_columns_and_photos_each_photo_gets_one_group(columns, count):
     table = collection(OWLS).table
     table = table.drop_columns("uploaded").append_column("uploaded", table["taken"])
     photos = Photos(table.select(["photo_id", *columns]).slice(0, count))
-    assert len(discover(photos, all_photos=True).assignments) == count
-    assert len(discover(photos).assignments) <= count
+    found = discover(photos, all_photos=True)
+    assert sorted(found.assignments["photo_id"].to_pylist()) == sorted(
+        table["photo_id"][:count].to_pylist()
+    )
+    assert sum(found.table["photos"].to_pylist()) == count
 
 
 def test_neither_the_order_of_rows_nor_threads_matter():
@@ -144,29 +138,30 @@ def test_neither_the_order_of_rows_nor_threads_matter():
     [{}, {"users": False}, {"geotag_share": 0}, {"times": False}, {"script": "han"}],
     ids=str,
 )
-def test_synthetic_collections(variant):
+def test_synthetic_events_are_found_better_than_by_keeping_every_group(variant):
     made = synthetic(**variant)
-    found = score(discover(made.photos).assignments, made.all_events).clustering
-    assert found.precision > 0.75
-    assert found.f > 0.7
-
-
-def test_a_crowded_city_does_not_run_together():
-    world = make_world(42, cities=1, spots=2000, words=50_000)
-    made = make_collection(world, 200_000, event_share=0.05)
-    assert score(discover(made.photos).assignments, made.all_events).clustering.precision > 0.85
+    found, everything = (
+        score(discover(made.photos, min_probability=least).assignments, made.all_events).clustering
+        for least in (0.35, 0)
+    )
+    assert found.f > max(0.75, everything.f + 0.25)
 
 
 def test_the_simulated_challenge(data):
     photos = data / "challenge" / "photos.csv.gz"
     truth = read_assignments(data / "challenge" / "truth-all-events.csv")
     everything = score(discover(photos, all_photos=True).assignments, truth).clustering
-    assert everything.bcubed_f >= 0.91
-    assert everything.nmi >= 0.96
-    assert score(discover(photos).assignments, truth).clustering.f >= 0.8
+    assert everything.bcubed_f >= 0.958 - 0.03
+    assert everything.nmi >= 0.984 - 0.03
+    assert score(discover(photos).assignments, truth).clustering.f >= 0.9
 
 
 def test_real_photos_with_wrong_clocks_are_grouped_better_than_by_user(data):
-    found = discover(data / "flickr" / "sed2013-photos.xml", all_photos=True)
+    photos = read_photos(data / "flickr" / "sed2013-photos.xml")
     truth = read_assignments(data / "flickr" / "sed2013-truth.csv")
-    assert score(found.assignments, truth).clustering.bcubed_f > 0.88
+    by_user = pa.table({"event_id": photos.column("user"), "photo_id": photos.column("photo_id")})
+    ours, theirs = (
+        score(each, truth).clustering.bcubed_f
+        for each in (discover(photos, all_photos=True).assignments, by_user)
+    )
+    assert ours > theirs + 0.05

@@ -11,6 +11,7 @@ from tests.detect.scenes import collection, outing
         ("Night at Camp Nou", "", {"night", "campnou"}),
         ("Fleet Foxes live", "fleetfoxes", {"fleetfoxes", "live"}),
         ("IMG_8152 DSC0123 80mm Canon EOS400D 2009", "upcoming:event=1", set()),
+        ("", "mgm lumixtz10", {"mgm"}),
         ("U2 in Fòrum", "", {"u2", "forum"}),
         ("", "CampNou2009 romania", {"campnou2009", "campnou", "romania"}),
         ("Madrid Maya", "", {"madridmaya"}),

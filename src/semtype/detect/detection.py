@@ -27,6 +27,7 @@ from semtype.formats.inputs import Source
 from semtype.formats.options import ReadOptions
 from semtype.formats.query import read_query
 from semtype.lexicon import TypeSource
+from semtype.lexicon.event_types import OTHER
 from semtype.text.vocabulary import encode
 
 if TYPE_CHECKING:
@@ -93,7 +94,7 @@ def detect_events(
         findings = Findings(Placed.nothing(), blank_rows(len(events)), None)
     elif preset == "paper":
         placed, events, outliers = place_photos(collection, query, other_topics, outlier_features)
-        counts["geographic outliers"] = outliers
+        counts["geographic outliers (geotagged, at no venue)"] = outliers
         findings = Findings(placed, blank_rows(len(events)), 1.0 if len(placed.rows) else None)
     else:
         findings, events = find_at_venues(collection, query, search)
@@ -136,7 +137,12 @@ def _table(query: Query, events: list[Listing], described: pa.Table, search: Sea
     stand_ins = [f"{venue.name}, {event.date}" for event, venue in zip(events, venues, strict=True)]
     topics = {topic.name: ", ".join([topic.name, *topic.terms]) for topic in query.topics}
     of_topic = types_of_text(pa.array([topics[v.topic] for v in venues], TEXT), search.lexicon)
-    is_typed = of_topic["type"].is_valid()
+    # The topic gives the type where the lexicon knows it, and the photos' own words may confirm it.
+    is_typed = pc.not_equal(of_topic["type"], OTHER)
+    agrees = pc.equal(of_topic["type"], described["type"]).fill_null(False)
+    surest = pc.max_element_wise(of_topic["confidence"], described["confidence"])
+    confidence = pc.if_else(agrees, surest, of_topic["confidence"])
+    by_topic = pc.or_(is_typed, described["type"].is_null())
     return pa.table(
         {
             "label": pc.coalesce(titles, described["label"], pa.array(stand_ins, TEXT)),
@@ -148,6 +154,7 @@ def _table(query: Query, events: list[Listing], described: pa.Table, search: Sea
             "venue": pa.array([venue.name for venue in venues], TEXT),
             "date": pa.array([event.date for event in events], pa.date32()),
             "scheduled": pa.array([bool(event.entries) for event in events], pa.bool_()),
-            **{n: pc.if_else(is_typed, of_topic[n], described[n]) for n in ("type", "confidence")},
+            "type": pc.if_else(by_topic, of_topic["type"], described["type"]),
+            "confidence": pc.round(pc.if_else(by_topic, confidence, described["confidence"]), 3),
         }
     )

@@ -6,31 +6,31 @@ from typing import NamedTuple
 class Weights(NamedTuple):
     """The log odds of an event for each unit of evidence, from tools/fit_detection_weights.py."""
 
-    intercept: float = -4.31
-    event_word: float = 1.72
-    event_word_share: float = 2.05
-    event_word_density: float = 1.57
-    everyday_words: float = -0.45
-    everyday_subjects: float = -0.25
-    pasted_tags: float = -0.73
-    rare_words: float = 0.57
-    edition: float = 0.54
-    duration: float = 1.0
-    pace: float = 0.67
+    intercept: float = -4.55
+    event_word: float = 1.7
+    event_word_share: float = 2.02
+    event_word_density: float = 1.56
+    everyday_words: float = -0.47
+    everyday_subjects: float = -0.46
+    pasted_tags: float = -0.82
+    rare_words: float = 0.49
+    edition: float = 0.59
+    duration: float = 0.97
+    pace: float = 0.63
     evening: float = 0.77
-    no_time_of_day: float = 0.62
-    weekend: float = 0.35
-    spread: float = -0.57
-    busy_place: float = -0.3
-    photographers: float = 0.51
-    shared_name: float = 1.17
-    shared_spot: float = 0.89
-    witnesses: float = 0.65
-    learned_words: float = 2.78
-    learned_spot: float = 1.13
-    learned_person: float = 1.03
+    no_time_of_day: float = 0.54
+    weekend: float = 0.33
+    spread: float = -0.56
+    busy_place: float = -0.24
+    photographers: float = 0.6
+    shared_name: float = 1.16
+    shared_spot: float = 1.03
+    witnesses: float = 0.69
+    learned_words: float = 2.98
+    learned_spot: float = 1.28
+    learned_person: float = 1.09
     alone_among_crowds: float = -3.2
-    meaning: float = 1.0
+    meaning: float = 0.5
 
 
 class Priors(NamedTuple):

@@ -164,7 +164,7 @@ def _tags(
     favourites = world.draw_type_words(random, random.choice(world.spot_type[plan.spot], count))
     haunts, draw = venues + random.integers(len(plan.spot), size=count), random.random(count)
     habits[0] = np.select([draw < 0.04, draw < 0.06], [favourites, haunts], habits[0])
-    stock = [
+    stock: list[tuple[Array, float | Array]] = [
         (venues + venue, 0.55 * (tells | tours)),
         (headliners + event, 0.55 * tells),
         (supports + event, 0.3 * tells),

@@ -170,7 +170,7 @@ def _compare(
             ratios[pair] = -np.inf
             continue
         on_time, off_time, other_day = _time_ratios(groups, times, priors, a, b)
-        is_adjacent = off_time > 0
+        is_adjacent = other_day > 0
         region, spot = _place_ratios(groups, priors, a, b)
         names = _name_ratios(groups, priors, a, b, position)
         all_names, own_name, lacked_by_a, lacked_by_b = names
@@ -184,6 +184,8 @@ def _compare(
         same_time += off_time * (by_name if has_set_hours else spot * all_names)
         same_time *= _either(max(silent_a, priors.other_stage), lacked_by_a)
         same_time *= _either(max(silent_b, priors.other_stage), lacked_by_b)
+        # A schedule lists all the days of its events.
+        other_day *= max(groups.listing[a], groups.listing[b]) < 0
         new_acts = (
             priors.other_night if groups.is_show[a] and groups.is_show[b] else priors.other_day
         )
@@ -195,7 +197,7 @@ def _compare(
         is_all_day = min(people_a, people_b) >= _CROWD and not (
             groups.is_show[a] or groups.is_show[b]
         )
-        if is_all_day and is_adjacent and spot > 1:
+        if is_all_day and is_adjacent and _squared_km(groups, a, b) < priors.grounds_km**2:
             odds = max(odds, priors.next_day)
         ratios[pair] = math.log(odds + 1e-300)
 
@@ -239,7 +241,8 @@ def _time_ratios(
                     density = math.exp(-gap / priors.gap_hours) / max(lengths + 1.2, 3.0)
                     off_time += priors.hours_off * (gap < 10) / 20 / usual
                 on_time += density / usual
-                off_time += priors.day_off * (gap < 30) / 48 / usual
+                apart = abs(times.start[i] + times.end[i] - times.start[j] - times.end[j]) / 2
+                off_time += priors.day_off * (abs(apart - 24) < 4) / 8 / usual
                 other_day += priors.several_days / 48 / usual
     return on_time / compared, off_time / compared, other_day / compared
 
@@ -249,11 +252,10 @@ def _place_ratios(groups: Groups, priors: Priors, a: int, b: int) -> tuple[float
     """The likelihood ratios of the groups' regions, and of their places within the region."""
     both = groups.confidence[a] * groups.confidence[b]
     share = max(groups.region_share[a], groups.region_share[b])
-    squared_km = 0.0
-    for axis in range(3):
-        squared_km += (groups.centre_km[a, axis] - groups.centre_km[b, axis]) ** 2
+    squared_km = _squared_km(groups, a, b)
     if math.isnan(squared_km):
-        return 1 - both + both * (groups.region[a] == groups.region[b]) / share, 1.0
+        is_same = groups.region[a] == groups.region[b]
+        return 1 - both + both / share if is_same else (1 - both) ** 2, 1.0
     if squared_km > REGION_KM**2:
         return 0.0, 0.0
     is_listed = groups.listing[a] >= 0 or groups.listing[b] >= 0
@@ -263,6 +265,14 @@ def _place_ratios(groups: Groups, priors: Priors, a: int, b: int) -> tuple[float
     grounds = _gaussian(squared_km, variance + priors.grounds_km**2)
     density = spot + (grounds - spot) * (roaming if is_listed else priors.on_grounds)
     return 1 / share, roaming + density / math.sqrt(groups.per_km2[a] * groups.per_km2[b])
+
+
+@device
+def _squared_km(groups: Groups, a: int, b: int) -> float:
+    total = 0.0
+    for axis in range(3):
+        total += (groups.centre_km[a, axis] - groups.centre_km[b, axis]) ** 2
+    return total
 
 
 @device

@@ -12,7 +12,7 @@ from semtype.detect.grouping.background import Background
 from semtype.detect.grouping.likelihood import REACH_HOURS, Likelihood
 from semtype.detect.outings.clocks import UNKNOWN
 from semtype.detect.outings.cutting import Outings
-from semtype.detect.outings.pairs import distinct, neighbours_in_time, pair_keys
+from semtype.detect.outings.pairs import distinct, neighbours_among, neighbours_in_time, pair_keys
 from semtype.detect.outings.regions import Regions
 from semtype.detect.sparse import entries
 
@@ -20,6 +20,7 @@ _HOPELESS = -7.0  # log odds below which a pair is not looked at again
 _DECISIVE = 6.0  # log odds above which a pair need not wait for better ones
 _CROWD = 5  # visits, from which a group takes in any number of smaller ones at once
 _MOST_ROUNDS = 40
+_OVERNIGHT_HOURS = 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +52,12 @@ def candidate_pairs(outings: Outings, regions: Regions, background: Background) 
         neighbours_in_time(region, everyone, hours, 2, 3),
     ]
     for cells in background.cells.values():
-        pairs.append(neighbours_in_time(cells.key, background.located, hours, 2, 12))
+        pairs.append(neighbours_in_time(cells.key, background.located, hours, 2, _OVERNIGHT_HOURS))
     if not outings.located.all():
         anywhere = neighbours_in_time(terms, rows, hours, 3, REACH_HOURS)
         pairs.append(anywhere[:, ~outings.located[anywhere].all(axis=0)])
+    if (is_seed := outings.listing >= 0).any():
+        pairs.append(neighbours_among(terms, rows, hours, is_seed, REACH_HOURS))
     found = distinct(np.concatenate(pairs, axis=1))
     dated = (outings.precision[found] != UNKNOWN).all(axis=0)
     return found[:, dated & (outings.person[found[0]] != outings.person[found[1]])]

@@ -9,7 +9,6 @@ from semtype.core.query import Query
 from semtype.core.segments import best_of, indicator, maxima, sums
 from semtype.detect.grouping.seeds import regulars, term_rows
 from semtype.detect.model import Model
-from semtype.detect.outings.points import medians_of
 from semtype.detect.schedule import Listing
 from semtype.detect.sparse import cells, entries, matrix, scaled
 from semtype.detect.venues import near_venues, venue_points
@@ -24,6 +23,7 @@ _ELSEWHERE, _GEOTAG, _NAME, _REGULAR, _NO_NAME, _OTHER_REGION = -3.0, 6.0, 5.5, 
 # Log odds, added to a group's own, that it was an event of the venue's topic.
 _AT_A_VENUE, _TOPIC_WORD, _OTHER_TYPE = 0.2, 3.3, -9.0
 _BY_DAY = -3.0  # and with no word of the topic, in the hours when a venue has its sightseers
+_MOST_BY_WORDS = 4.5  # for a group with geotags
 _HOME_SIDE = 0.6  # what a term of the venue counts for, against 1 for one of its topic
 _VENUE_KM = 0.3  # a wider circle holds more than the venue, and says less
 
@@ -73,11 +73,15 @@ def _whereabouts(
     everyone, located = (
         sums(group, each, grouping.count)[owner] for each in (None, outings.located)
     )
-    km = km_between(medians_of(outings.place, group, grouping.count)[owner], points[venue])
+    km = km_between(outings.centres(group, grouping.count)[owner], points[venue])
     by_words = _NAME * np.sqrt(named) + _REGULAR * np.sqrt(regular) + _NO_NAME * (everyone - 1)
     is_far = km > radius_km[venue] + _ROUGH_KM
     share_inside = np.minimum(1.5 * inside / np.maximum(located, 1), 1.5)
-    by_geotags = _GEOTAG * share_inside + np.where(is_far, _ELSEWHERE, np.clip(by_words, 0, 4.5))
+    # Only several people who name the venue outweigh a geotag elsewhere.
+    if_far = _ELSEWHERE + by_words * (named > 1.5)
+    by_geotags = _GEOTAG * share_inside + np.where(
+        is_far, if_far, np.clip(by_words, 0, _MOST_BY_WORDS)
+    )
 
     regions = model.regions
     votes = matrix(
@@ -110,9 +114,11 @@ def _topic_evidence(model: Model, query: Query, venue: Array) -> tuple[Array, Ar
     said = np.array([text.lexicon.match(pa.array(each, TEXT)).types.sum(axis=0) for each in topics])
     is_own = (said >= said.max(axis=1, keepdims=True) / 2)[topic[owner]]
     types = text.term_matches.types[term] * np.sqrt(share)[:, None]
-    is_known = said.any(axis=1)[topic[owner]]
+    is_known = (said.sum(axis=1) > 0)[topic[owner]]
     own = np.maximum(
         (types * is_own).max(axis=1, initial=0) * is_known, 0.7 * is_term * np.sqrt(share)
     )
-    other = (types * ~is_own).max(axis=1, initial=0)
+    # A festival may be one of any topic.
+    excludes = np.where(np.array(text.lexicon.types) == "Festival", 0.5, 1)
+    other = (types * excludes * ~is_own).max(axis=1, initial=0)
     return maxima(owner, own, len(venue)), maxima(owner, other, len(venue))

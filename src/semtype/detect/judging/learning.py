@@ -13,6 +13,7 @@ from semtype.detect.sparse import entries
 
 _MOST_LIFT = 3.0  # the log odds that a word, a spot or a person can gain or lose
 _SURE, _SHARPNESS = 0.75, 1.25
+_UNSURE = 1.0  # outings at events, added to those seen and to those expected
 _LEAST_BASE = 0.03  # where events are rarer, one of them would make its words look decisive
 # The prior share of outings that are at events, and how many outings it weighs.
 _AT_EVENTS, _PRIOR_OUTINGS = 0.15, 10
@@ -43,8 +44,10 @@ def learn(
     counted = background.weights / np.sqrt(np.maximum(people, 1))  # or one festival would be all
     # Doubtful groups teach less than their probability, or they would raise each other.
     at_event = expit(_SHARPNESS * log_odds)
-    base = region.total(at_event * counted) + _AT_EVENTS * _PRIOR_OUTINGS
-    base = np.maximum(base / (region.total(counted) + _PRIOR_OUTINGS), _LEAST_BASE)
+    events, everyone = region.total(at_event * counted), region.total(counted)
+    base = (events + _AT_EVENTS * _PRIOR_OUTINGS) / (everyone + _PRIOR_OUTINGS)
+    base, observed = np.maximum(base, _LEAST_BASE), events / np.maximum(everyone, 1)
+    base_log_odds = logit(base)
 
     def lift(timeline: Timeline, rows: Array, uses: Array | float = 1.0) -> Array:
         at_events, seen = (
@@ -52,7 +55,10 @@ def learn(
             for each in (uses * (counted * at_event)[rows], uses * counted[rows])
         )
         rate = np.minimum((at_events + 2 * base[rows]) / (seen + 2), 0.999)
-        return np.clip((logit(rate) - logit(base)[rows]) / _MOST_LIFT, -1, 1)
+        gain = np.maximum(logit(rate) - base_log_odds[rows], 0)
+        # To be missing from events says something only where there were events to be at.
+        loss = np.minimum(np.log((at_events + _UNSURE) / (seen * observed[rows] + _UNSURE)), 0)
+        return np.clip((gain + loss) / _MOST_LIFT, -1, 1)
 
     rows, _, uses = entries(outings.telling_terms)
     words = lift(background.words, rows, uses) * uses

@@ -1,4 +1,4 @@
-"""What a sentence encoder makes of groups' text: whether it tells of an event, and of which type."""
+"""What a sentence encoder makes of groups' text: whether it is of an event, and of which type."""
 
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _PHRASES, _CHARACTERS = 12, 200
 _EXAMPLE_WORDS = 12
 _SHARPNESS = 10.0  # of the soft maximum over cosines
+_EVEN_LIKENESS = -0.5  # midway between the means of real events and of other groups
 _TYPE_LOG_ODDS = 6.0  # for a cosine of 1
 
 
@@ -39,7 +40,8 @@ def event_likeness(encoder: "Encoder", lexicon: Lexicon, rows: Array) -> Array:
         closeness = np.exp(_SHARPNESS * cosines(rows, encoder.embed(texts)))
         return np.log(closeness.mean(axis=1))
 
-    return closest("types.", "event") - closest("everyday.", "places.")
+    likeness = closest("types.", "event") - closest("everyday.", "places.") - _EVEN_LIKENESS
+    return likeness * rows.any(axis=1)
 
 
 def type_log_odds(encoder: "Encoder", lexicon: Lexicon, rows: Array) -> Array:

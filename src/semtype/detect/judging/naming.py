@@ -81,7 +81,7 @@ def _merit(matches: Matches, words: Array, is_written: Array, is_caption: Array)
     names_event, is_word = matches.event >= 0.5, is_one_form(matches) & (words == 1)
     merit = np.where(is_written, np.where(words > 1, 1.5, 1.1), 0.7)
     merit *= np.where(names_event, np.where(words > 1, 1.8, 1.2), 1 - 0.8 * matches.everyday)
-    merit *= 1 - 0.6 * matches.place * ~names_event
+    merit *= 1 - 0.6 * matches.place * ~names_event * (words <= 3)
     # A dictionary word is a poor name, and most of a caption is talk.
     return merit * np.where(is_word, 0.25, 1) * np.where(is_caption & ~names_event, 0.3, 1)
 

@@ -39,7 +39,7 @@ class _Names:
 def place_groups(model: Model, parts: Parts, group: Array, count: int) -> dict[str, pa.Array]:
     """The columns `place`, `lat` and `lon` for the groups from 0 to `count - 1`."""
     outings, regions = model.outings, model.regions
-    centres, names = medians_of(outings.place, group, count), _steady_names(model, group >= 0)
+    centres, names = outings.centres(group, count), _steady_names(model, group >= 0)
     region = maxima(np.where(regions.is_known, group, -1), regions.label, count, regions.count - 1)
     region = region.astype(np.int64)
 

@@ -13,7 +13,7 @@ from semtype.core.segments import indicator, means, members, starts_of_runs, sum
 from semtype.core.tables import Photos
 from semtype.detect.outings.clocks import night_of, read_clocks
 from semtype.detect.outings.habits import habit_shares, spells_of
-from semtype.detect.outings.points import centres_of
+from semtype.detect.outings.points import centres_of, medians_of
 from semtype.detect.outings.runs import follow_runs
 from semtype.detect.outings.terms import PhotoText
 from semtype.detect.sparse import with_values
@@ -82,6 +82,12 @@ class Outings:
         weights = np.sqrt(self.sizes)
         totals = np.append(sums(group, weights, count), 1).clip(1)
         return indicator(group, count, weights / totals[group])
+
+    def centres(self, group: Array, count: int) -> Array:
+        """Each group's median place, in which a long outing weighs a little more."""
+        chosen = np.flatnonzero((group >= 0) & self.located)
+        rows = np.repeat(chosen, np.sqrt(self.sizes[chosen]).astype(np.int64))
+        return medians_of(self.place[rows], group[rows], count)
 
     def photos_of(self, outings: Array) -> tuple[Array, Array]:
         """The rows of these outings' photos, and each one's position in `outings`."""

@@ -30,6 +30,22 @@ def neighbours_in_time(
     return np.concatenate(pairs, axis=1)
 
 
+def neighbours_among(
+    keys: Array, outings: Array, hours: Array, is_marked: Array, reach_hours: float
+) -> Array:
+    """Pairs of each outing and the marked ones with its key that come before and after it."""
+    order = by_keys_and_time(outings, hours, keys)
+    pairs = []
+    for items in (order, order[::-1]):
+        latest = np.maximum.accumulate(
+            np.where(is_marked[outings[items]], np.arange(len(items)), 0)
+        )
+        ends = np.stack([items, items[latest]])
+        is_near = np.ptp(hours[outings[ends]], axis=0) <= reach_hours
+        pairs.append(outings[ends[:, is_near & (keys[ends[0]] == keys[ends[1]])]])
+    return np.concatenate(pairs, axis=1)
+
+
 def pair_keys(pairs: Array) -> Array:
     """One number for each pair, whichever comes first."""
     return (np.minimum(*pairs) << 32) + np.maximum(*pairs)

@@ -50,8 +50,8 @@ def split_findings(photos: Photos, findings: Findings) -> tuple[FoundEvents, Bor
         renumbered = Placed(np.arange(len(event)), event, some.score, some.reason.cast(TEXT))
         return table.take(some.rows), renumbered, events.take(used)
 
-    inner, *described = alone(is_own & ~is_shared)
-    return _packed(assemble(Photos(inner), *described, {})), Border(*alone(is_own & is_shared))
+    inner, own, described = alone(is_own & ~is_shared)
+    return _packed(assemble(Photos(inner), own, described, {})), Border(*alone(is_own & is_shared))
 
 
 def join_borders(borders: list[Border]) -> FoundEvents:
