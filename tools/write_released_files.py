@@ -1,4 +1,4 @@
-"""Store a small synthetic corpus and a model of each preset, with their answers.
+"""Store a small synthetic corpus and a model of each kind, with their answers.
 
 Run it once when a format version changes, and commit the new folder under tests/released. The
 tests open every folder there. It uses only public names, and never rewrites a folder.
@@ -13,7 +13,11 @@ import semtype
 
 RELEASED = Path(__file__).parents[1] / "tests" / "released"
 INPUTS = RELEASED / "inputs"
-PRESETS = ("default", "paper")
+MODELS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "paper": {"preset": "paper"},
+    "from-names": {"types": "Music,Sports,Talks,Weddings", "past_only": True},
+}
 
 
 def corpus_answers(corpus: semtype.Corpus) -> dict[str, Any]:
@@ -42,10 +46,10 @@ def main(folder: Path) -> None:
     folder.mkdir()
     corpus = semtype.Corpus.build(INPUTS / "corpus.tsv", folder / "corpus.h5")
     answers = {"corpus": corpus_answers(corpus)}
-    for preset in PRESETS:
-        classifier = semtype.EventTypeClassifier(preset=preset, corpus=corpus)
-        classifier.fit(semtype.read_events(INPUTS / "train.tsv")).save(folder / f"{preset}.h5")
-        answers[preset] = model_answers(semtype.load_model(folder / f"{preset}.h5", corpus=corpus))
+    for name, options in MODELS.items():
+        classifier = semtype.EventTypeClassifier(corpus=corpus, **options)
+        classifier.fit(semtype.read_events(INPUTS / "train.tsv")).save(folder / f"{name}.h5")
+        answers[name] = model_answers(semtype.load_model(folder / f"{name}.h5", corpus=corpus))
     for name, values in answers.items():
         (folder / f"{name}.json").write_text(json.dumps(values, ensure_ascii=False) + "\n", "utf-8")
 

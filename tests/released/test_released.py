@@ -8,10 +8,10 @@ import pytest
 import semtype
 from semtype.classify import model_file
 from semtype.corpus import layout
-from tools.write_released_files import PRESETS, RELEASED, corpus_answers, model_answers
+from tools.write_released_files import RELEASED, corpus_answers, model_answers
 
 FOLDERS = sorted(RELEASED.glob("corpus-*-model-*"))
-each_release = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+MODELS = sorted(path for path in RELEASED.glob("*/*.h5") if path.stem != "corpus")
 
 
 def stored(folder, name):
@@ -23,7 +23,7 @@ def test_the_current_formats_are_among_the_stored_files():
     assert RELEASED / name in FOLDERS
 
 
-@each_release
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_a_corpus_answers_as_it_did(folder):
     now, then = corpus_answers(semtype.Corpus.open(folder / "corpus.h5")), stored(folder, "corpus")
     np.testing.assert_allclose(now.pop("distance_km"), then.pop("distance_km"), atol=1e-5)
@@ -33,11 +33,10 @@ def test_a_corpus_answers_as_it_did(folder):
     assert now == then
 
 
-@each_release
-@pytest.mark.parametrize("preset", PRESETS)
-def test_a_model_answers_as_it_did(folder, preset):
-    model = semtype.load_model(folder / f"{preset}.h5", corpus=folder / "corpus.h5")
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_model_answers_as_it_did(path):
+    model = semtype.load_model(path, corpus=path.with_name("corpus.h5"))
     assert model_answers(model) == {
         name: pytest.approx(values, abs=1e-4) if name.startswith("conf_") else values
-        for name, values in stored(folder, preset).items()
+        for name, values in stored(path.parent, path.stem).items()
     }

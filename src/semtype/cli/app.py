@@ -75,7 +75,7 @@ def main() -> None:
         except SystemExit as exit:
             status[0] = exit.code
 
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # reuse what NumPy has freed
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")  # or idle threads spin for 40 ms each
     gc.set_threshold(200_000)  # importing Numba makes many objects and no garbage
     _mend_standard_streams()
     for number in signal.Signals:
