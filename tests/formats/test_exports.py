@@ -13,9 +13,9 @@ from semtype import InputError, read_photos
 
 needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs exiftool")
 TAGGED = {
-    "a.jpg": "-DateTimeOriginal='2021:06:05 20:00:00' -CreateDate='2022:01:01 00:00:00' -Artist=Ann "
-    "-GPSLatitude=12.5 -GPSLatitudeRef=S -GPSLongitude=77 -GPSLongitudeRef=W -XMP:Label=Red "
-    "-Keywords='brass band' -XMP:DocumentID=copy",
+    "a.jpg": "-DateTimeOriginal='2021:06:05 20:00:00' -CreateDate='2022:01:01 00:00:00' "
+    "-Artist=Ann -GPSLatitude=12.5 -GPSLatitudeRef=S -GPSLongitude=77 -GPSLongitudeRef=W "
+    "-XMP:Label=Red -Keywords='brass band' -XMP:DocumentID=copy",
     "b.jpg": "-CreateDate='2021:06:05 21:00:00' -XMP:GPSLatitude=-1.25 -XMP:GPSLongitude=36.75 "
     "-XMP:Subject=2021 -XMP:Subject='street party' -XMP:DocumentID=copy",
 }

@@ -27,9 +27,11 @@ TYPED = {
     '1,a|b,"1,2",13/05/09,8:45 pm,1°2\'N,"2,5"\n'
     "2,['c'],3,1 May 2009,20:00,NA,NA\n",
     "events.jsonl": EVENT * 3,
-    "points.csv": 'id,year,month,day,geom,accuracy\n1,2009,5,3,POINT (1.5 2),3\n2,2009,5,4,"(1.5, 95.5)",4\n',
-    "exif.json": '[{"SourceFile": "a", "GPSLatitude": 1, "GPSLatitudeRef": "S", "GPSLongitude": "2 deg",'
-    ' "CreateDate": "2009:05:03 10:00:00", "Keywords": ["a", 1], "Subject": "b"}]',
+    "points.csv": "id,year,month,day,geom,accuracy\n1,2009,5,3,POINT (1.5 2),3\n"
+    '2,2009,5,4,"(1.5, 95.5)",4\n',
+    "exif.json": '[{"SourceFile": "a", "GPSLatitude": 1, "GPSLatitudeRef": "S",'
+    ' "GPSLongitude": "2 deg", "CreateDate": "2009:05:03 10:00:00",'
+    ' "Keywords": ["a", 1], "Subject": "b"}]',
     "run.txt": "101\t1\n102\t1\n103\t2\n",
 }
 

@@ -5,7 +5,10 @@ import pytest
 
 from semtype import InputError, read_photos
 
-TEXTS = ["", " a b ", "é東", "&amp;lt; &quot;&gt;", "&#233;&#x1F600;", "a\r\nb", "<![CDATA[</photo> <photo >]]>", "a<!-- </photo> -->b"]  # fmt: skip
+TEXTS = [
+    "", " a b ", "é東", "&amp;lt; &quot;&gt;", "&#233;&#x1F600;", "a\r\nb",
+    "<![CDATA[</photo> <photo >]]>", "a<!-- </photo> -->b",
+]  # fmt: skip
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -17,9 +20,8 @@ def test_photos_agree_with_element_tree(file, small_batches, seed):
             f"<tags>\n<tag>{chance.choice(TEXTS)}</tag> <tag>t{number}</tag><tag/></tags>",
             f"<location latitude='{number}' longitude = \"2.5\" />",
         ]
-        photos.append(
-            f'<photo id="0{number}">{"".join(chance.sample(children, 3 - number % 3))}<tags/></photo>'
-        )
+        inner = "".join(chance.sample(children, 3 - number % 3))
+        photos.append(f'<photo id="0{number}">{inner}<tags/></photo>')
     path = file(f"<photos>{''.join(photos)}</photos>", "photos.xml")
     assert read_photos(path, columns=["photo_id", "lat", "title", "tags"]).table.to_pylist() == [
         {

@@ -41,19 +41,14 @@ def read_query(path: PathLike) -> Query:
     return query
 
 
-def format_query(query: Query, comment: str = "") -> str:
-    """A query as TOML, unchecked so that a draft can be saved. `comment` heads the text."""
+def write_query(query: Query, path: PathLike, comment: str = "") -> None:
+    """Save a query as TOML, unchecked so that it may be a draft. `comment` heads the text."""
     lines = ["".join(filter(str.isprintable, line)) for line in comment.splitlines()]
     blocks = ["".join(f"# {line}".rstrip() + "\n" for line in lines), _table(query)]
     for section in _SECTIONS:
         blocks += [f"[[{section}]]\n{_table(entry)}" for entry in getattr(query, section)]
-    return "\n".join(filter(None, blocks))
-
-
-def write_query(query: Query, path: PathLike, comment: str = "") -> None:
-    """Save `format_query(query, comment)`."""
     with output_file(path) as file:
-        file.write(format_query(query, comment).encode())
+        file.write("\n".join(filter(None, blocks)).encode())
 
 
 def _table(entry: Any) -> str:

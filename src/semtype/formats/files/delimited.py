@@ -46,7 +46,8 @@ def _batch(
         if (columns := _parse(block, data, names)) is None:
             raise InputError(f"the rows after {excerpt(block.row(0))!r} cannot be cut into cells.")
     count = len(columns[names[0]])
-    batch = Batch(columns, np.arange(count) + layout.first_line, line_count=count)
+    batch = Batch(columns, np.arange(count) + layout.first_line, counts=block.counts)
+    batch.line_count = count
     if block.has_long_rows and layout.counts_lines:
         lines = np.searchsorted(block.line_offsets, block.row_offsets)
         batch.lines, batch.line_count = lines[:-1] + layout.first_line, int(lines[-1])
@@ -61,8 +62,6 @@ def _batch(
         batch.rejects.append(Reject(batch.lines[row], "", excerpt(block.row(row)), problems[row]))
         used[row] = False
     batch.keep(used)
-    if layout.quoted:  # as a spreadsheet or a person writes
-        batch.columns = {name: unescaped(c, batch.counts) for name, c in batch.columns.items()}
     return batch
 
 
@@ -111,8 +110,12 @@ def _parse(block: Block, data: Array | bytes, names: list[str]) -> dict[str, pa.
         return None
     columns = {}
     for name, column in zip(names, table.combine_chunks().columns, strict=True):
-        offsets, text = text_buffers(trimmed(column.chunk(0).view(TEXT), " \t"))
-        columns[name] = cells_of(offsets, text if block.data is block.raw else REVEAL.take(text))
+        cells = column.chunk(0).view(TEXT)
+        if has_odd_edges := edged_by(cells, " \tNn#<\\'", " \t").any():  # see `unescaped`
+            cells = trimmed(cells, " \t")
+        offsets, text = text_buffers(cells)
+        cells = cells_of(offsets, text if block.data is block.raw else REVEAL.take(text))
+        columns[name] = unescaped(cells, block.counts) if has_odd_edges and layout.quoted else cells
     return columns
 
 

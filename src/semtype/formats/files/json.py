@@ -26,7 +26,7 @@ _ROW_LISTS = {"photos", "photo", "events", "features", "items", "data", "results
 _ROW_KEYS = {"id", "photo_id", "event_id", "title", "lat", "latitude", "geometry", "SourceFile"}
 _NESTING_STEP = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
 # What Python and Flickr write, but ijson's parser refuses or garbles.
-_ODD_NUMBER = r'":\s*(?:NaN|-?Infinity|(-?\d{19,}))(?=\s*[,}])'
+_ODD_NUMBER = r'":\s*(?:(?:\[[-\d.,\s]*)?(?:NaN|-?Infinity)(?:[^]"}]*\])?|(-?\d{19,}))(?=\s*[,}])'
 _LONE_SURROGATE = r"\\(?:(\\|u[dD][89abAB]..\\u[dD][c-fC-F]..)|u[dD][89a-fA-F]..)"
 _CALLBACK = r"jsonFlickrApi\(|(?<=\})\);?(?=\s*($|jsonFlickrApi))"
 
@@ -147,7 +147,7 @@ def _rows_in(
     """The rows that an object wraps, or else the object. One of many wraps only if it is bare."""
     if type(value) is not dict or not (alone or _ROW_KEYS.isdisjoint(value)):
         return [value]
-    if value.get("type") == "FeatureCollection" and type(value.get("features")) is list:
+    if type(value.get("features")) is list and value.get("type") == "FeatureCollection":
         return value["features"]
     if (photos := flickr.photos_in(value)) is not None:
         return photos

@@ -5,6 +5,7 @@ So those that are text are hidden from it, behind a byte that UTF-8 never has.
 """
 
 import re
+from collections import Counter
 from functools import cached_property
 
 import numpy as np
@@ -90,7 +91,7 @@ class Block:
     """Whole rows of text. `data` is what Arrow is to parse, byte for byte in step with `raw`."""
 
     def __init__(self, block: bytes, end: int, layout: Layout) -> None:
-        self.layout = layout
+        self.layout, self.counts = layout, Counter[str]()
         self.raw = self.data = np.frombuffer(block, np.uint8, end)
         starts, opens, closes, flags = _openings(block, 0, end, layout)
         closed, is_tsv = flags & _CLOSED > 0, layout.delimiter == "\t"

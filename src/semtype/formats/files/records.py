@@ -61,7 +61,7 @@ def _flattened(records: Records, stream: ByteStream | None) -> tuple[list[Record
 
 
 def _is_feature(value: Record) -> bool:
-    return "geometry" in value and value.get("type") == "Feature"
+    return "geometry" in value and ("properties" in value or value.get("type") == "Feature")
 
 
 def _row(value: Any, counts: Counter[str]) -> Record | None:

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from semtype.core.arrays import TEXT, Array, joined, text_buffers, unchunked
+from semtype.core.intrinsics import element
 from semtype.core.jit import kernel
 
 NO_VALUE = ("NA", "N/A", "n/a", "#N/A", "NaN", "NULL", "null", "<NA>", "\\N")
@@ -56,8 +57,8 @@ def holds(cells: pa.Array, character: str) -> bool:
 
 def edged_by(cells: pa.Array, firsts: str, lasts: str = "") -> Array:
     """Which cells begin, or end, with the same byte as one of these characters."""
-    wanted, found = np.zeros((2, 256), bool), np.empty(len(cells), bool)
-    wanted[0, [c.encode()[0] for c in firsts]] = wanted[1, [c.encode()[-1] for c in lasts]] = True
+    wanted, found = np.zeros(512, np.uint8), np.zeros(len(cells), bool)
+    wanted[[c.encode()[0] for c in firsts] + [256 + c.encode()[-1] for c in lasts]] = 1
     _find_edges(*text_buffers(cells), wanted, found)
     return found
 
@@ -65,8 +66,10 @@ def edged_by(cells: pa.Array, firsts: str, lasts: str = "") -> Array:
 @kernel
 def _find_edges(offsets: Array, data: Array, wanted: Array, found: Array) -> None:
     for row in range(len(found)):
-        first, last = offsets[row], offsets[row + 1] - 1
-        found[row] = first <= last and wanted[0, data[first]] | wanted[1, data[last]]
+        first, last = element(offsets, row), element(offsets, row + 1) - 1
+        if first <= last:
+            first, last = element(data, first), 256 + element(data, last)
+            found[row] = element(wanted, first) | element(wanted, last)
 
 
 def without(cells: pa.Array, mask: Array) -> pa.Array:
@@ -161,7 +164,7 @@ def to_id(cells: pa.Array, findings: Findings) -> pa.Array:
         findings.reject(whole & ~exact, "has lost digits as a floating-point number")
         digits = pa.array(np.where(whole & exact, values, 0).astype(np.int64)).cast(TEXT)
         return pc.if_else(whole, digits, to_text(cells))
-    cells = to_text(trimmed(cells if cells.type == TEXT else cells.cast(TEXT)))
+    cells = to_text(trimmed(cells) if cells.type == TEXT else cells)
     if holds(cells, "+"):
         rounded = matches(cells, r"^\d\.\d+[eE]\+\d\d$")
         findings.reject(rounded, "is an id that a spreadsheet has rounded")

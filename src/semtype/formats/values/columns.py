@@ -70,7 +70,7 @@ def plain(name: str) -> str:
 
 def columns_called(header: Iterable[str], name: str) -> list[str]:
     """The columns with this name in any case, also behind a group, as in `EXIF:Artist`."""
-    return [c for c in header if name.lower() in (c.lower(), re.split("[.:]", c)[-1].lower())]
+    return [c for c in header if plain(name) in (plain(c), plain(re.split("[.:]", c)[-1]))]
 
 
 def known_count(cells: Iterable[str], told: Iterable[str] = ()) -> int:

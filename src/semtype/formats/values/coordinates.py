@@ -59,6 +59,7 @@ def to_number(cells: pa.Array, findings: Findings) -> pa.Array:
     tops, bottoms = fractions[::2], (np.maximum(numbers_in(f), 1) for f in fractions[1::2])
     degrees, minutes, seconds = (numbers_in(t) / b for t, b in zip(tops, bottoms, strict=True))
     unread = np.asarray(parts.is_null()) | (minutes > 60) | (seconds > 60)
+    unread |= matches(cells, r"^\([^,]*$")  # to an accountant, (4.5) is negative
     findings.reject(np.asarray(cells.is_valid()) & ~ordinary & unread, "is not a number")
     size = (degrees + minutes / 60 + seconds / 3600) * np.where(matches(sign, "-"), -1, 1)
     angles = in_hemisphere(pa.array(size, mask=unread), before, findings)
