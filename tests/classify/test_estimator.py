@@ -12,6 +12,7 @@ from sklearn.utils import get_tags
 
 import semtype
 from semtype import EventFolds, EventTypeClassifier
+from semtype.classify.stack import fit_stack
 from tests.event_samples import blanks, events_of, listings, synthetic_split
 
 TRAIN, TEST = synthetic_split()
@@ -111,10 +112,12 @@ def test_a_view_of_ones_own_is_learnt_explained_saved_and_restored(preset, tmp_p
         semtype.load_model(path)
 
 
-def test_a_view_that_uses_labels_is_fitted_again_in_each_fold():
-    evaluation = semtype.evaluate(coloured(90), views=[Crib()])
-    (crib,) = (score for score in evaluation.scores if score.views == ["crib"])
-    assert crib.accuracy <= evaluation.majority_accuracy + 0.02
+@pytest.mark.parametrize("uses_labels", [True, False])
+def test_only_a_view_that_uses_labels_is_fitted_again_in_each_fold(uses_labels):
+    view = Crib()
+    view.uses_labels = uses_labels
+    stack = fit_stack(coloured(30), semtype.Settings(), None, [view])
+    assert stack.out_of_fold.scores[-1].terms.tolist() == [0 if uses_labels else 1] * 30
 
 
 @pytest.mark.parametrize(

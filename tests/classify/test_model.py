@@ -114,7 +114,9 @@ def test_a_crowd_on_one_spot_is_one_reason_a_type(reach):
 
 
 def test_any_number_of_reasons_may_be_asked_for(model):
-    assert model.explain(TEST[:9], 10**9) == model.explain(TEST[:9], 10**4)
+    every = model.explain(TEST[:9], 10**9)
+    assert every == model.explain(TEST[:9], 10**4)
+    assert len(every) > len(model.explain(TEST[:9]))
     with pytest.raises(semtype.InputError, match="at least 1"):
         model.explain(TEST, -1)
 
@@ -129,23 +131,23 @@ def test_a_nested_venue_is_a_venue(venue):
 
 
 def test_credits_add_up_to_what_the_evidence_did_to_the_blend(model, preset):
-    rows, opinions = model._rows_and_scores(TEST)
-    chosen = model.combine(opinions).argmax(axis=1)
-    totals, credits = model._reasons(TEST, rows, opinions, chosen)
+    rows, member_scores = model._rows_and_scores(TEST)
+    chosen = model.combine(member_scores).argmax(axis=1)
+    totals, credits = model._reasons(TEST, rows, member_scores, chosen)
     for view in model.views:
         unnamed = totals[view] - credits[view].matrix.sum(axis=1)
         # Neighbours that all lack the type speak against it, and none is named for that.
         lowest = -np.inf if (preset, view) == ("default", "nearest-events") else -2e-4
         assert lowest < unnamed.min() <= unnamed.max() < 2e-4
     moved = np.zeros((len(TEST), len(model.types)))
-    for member, opinion, weights in zip(model.members, opinions, model.blend.weights, strict=True):
+    for member, own, weights in zip(model.members, member_scores, model.blend.weights, strict=True):
         if preset == "default":
-            moved += np.tensordot(weights[:2], model.blend.member_inputs(opinion)[:2], 1)
+            moved += np.tensordot(weights[:2], model.blend.member_inputs(own)[:2], 1)
         elif member.base.learner == "logistic":
-            scores = np.array([opinion.evidence + opinion.intercept, opinion.intercept])
+            scores = np.array([own.evidence + own.intercept, own.intercept])
             moved += np.subtract(*1 / (1 + np.exp(-scores))) @ weights
         else:
-            moved += opinion.evidence @ weights
+            moved += own.evidence @ weights
     np.testing.assert_allclose(sum(totals.values()), moved[np.arange(len(TEST)), chosen], atol=1e-4)
     reasons = model.explain(TEST[:1], most=3).to_pylist()
     words = [r["log_odds"] for r in reasons if r["view"] == "bag-of-words"]
