@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from semtype import InputError
 from semtype.geo.locations import Locations
 from semtype.geo.nearby import nearby_events, nearby_labels
 from semtype.geo.nearest import nearest
@@ -98,3 +99,9 @@ def test_nearest_avoids_the_traps_of_pykdtree():
     assert km[:, 0] == pytest.approx([0, 10007.557, 10007.557])
     with pytest.raises(ValueError, match="NaN"):
         nearest(np.full((2, 3), np.nan), np.eye(3), 1)
+
+
+def test_more_neighbours_than_memory_holds_are_refused():
+    known = one_each(np.linspace(0, 1, 200_000), np.zeros(200_000))
+    with pytest.raises(InputError, match="would not fit in memory"):
+        nearby_labels(known, known, np.ones((200_000, 1)), k=2**63)

@@ -8,6 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from semtype.core.arrays import Array, offsets_of, ranges_by_cost, row_of_each
+from semtype.core.errors import InputError
+from semtype.core.memory import available_bytes
 from semtype.core.threads import ordered_map
 from semtype.geo.build import build_tree
 from semtype.geo.locations import Locations
@@ -19,6 +21,7 @@ from semtype.geo.tree import fixed_point
 
 _TIE_KM = 1e-6  # distances this close are equal, as modes are found only to a millimetre
 _NEIGHBOURS_A_CHUNK = 1 << 18
+_BYTES_A_NEIGHBOUR = 100  # at the peak of a search for the k nearest
 _CROWD = 4  # more distinct spots than this in a cell are merged
 
 
@@ -149,6 +152,11 @@ def _sums(
 
 def _nearest_spots(spots: _Spots, queries: Array, owners: Array, k: int) -> Neighbours:
     """Each query's spots, nearest first, as far as its k-th location and all tied with that."""
+    if _BYTES_A_NEIGHBOUR * len(queries) * min(k, len(spots.vectors)) > available_bytes() / 2:
+        raise InputError(
+            f"The {k:,} nearest events of {len(queries):,} locations would not fit in memory. "
+            "Ask for a smaller k."
+        )
     waiting, width, found = np.arange(len(queries)), k + 2, []
     while len(waiting):
         km, rows = nearest(spots.vectors, queries[waiting], width)
