@@ -1,6 +1,7 @@
 """Inputs that make naive code quadratic, or fill its memory."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -86,6 +87,32 @@ def single_point_rows(workload: Workload) -> Iterator[Row]:
     yield Row("open the corpus and answer one point", timing)
 
 
+def filter_rows(workload: Workload) -> Iterator[Row]:
+    corpus, (lat, lon) = workload.corpus, workload.queries(workload.scaled(200_000))
+    if "taken" not in corpus.arrays:
+        return
+    times = np.sort(corpus.arrays["taken"].view("datetime64[s]"))
+    times = times[~np.isnat(times)]
+    # The longest pause lies inside most nodes' spans of time, so those cannot rule it out.
+    middle = times[len(times) // 3 : 2 * len(times) // 3 + 2]
+    pause = np.diff(middle).argmax()
+    filters = {
+        "no filter": {},
+        "a filter that keeps half": {"before": times[len(times) // 2]},
+        "a filter that keeps none": {"after": middle[pause] + 1, "before": middle[pause + 1]},
+    }
+    unfiltered_s = 0.0
+    for name, bounds in filters.items():
+        search = partial(corpus.nearest_documents, k=K, **bounds)
+        search(lat[:1], lon[:1])
+        timing, _ = measure("semtype", partial(search, lat, lon))
+        unfiltered_s = unfiltered_s or timing.seconds
+        details = {"times as long as with none": timing.seconds / unfiltered_s}
+        yield Row(f"equation 8, {len(lat):,} points, {name}", timing, details=details)
+    timing, _ = measure("semtype", partial(corpus.neighbour_rows, lat, lon, k=K))
+    yield Row(f"`neighbour_rows`, k = {K}, {len(lat):,} points", timing)
+
+
 def many_events_rows(workload: Workload) -> Iterator[Row]:
     events = make_events(workload.world, workload.scaled(1_000_000), most_photos=3)
     work = f"`semtype features` to .h5, {len(events):,} events of {len(events.photos):,} photos"
@@ -97,6 +124,7 @@ ROWS = {
     "pile": pile_rows,
     "large-event": large_event_rows,
     "wide": wide_rows,
+    "filters": filter_rows,
     "single-point": single_point_rows,
     "many-events": many_events_rows,
 }

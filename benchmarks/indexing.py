@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from benchmarks.harness import Row, Timing, measure_process, peer_command, require, semtype_command
+from benchmarks.serial_share import serial_share_row
 from benchmarks.workload import Workload
 from semtype.core.arrays import TEXT, joined
 from semtype.corpus.corpus import Corpus
@@ -23,11 +24,23 @@ _TUNED_PEERS = ("polars by hashes", "polars Categorical", "DuckDB")
 _REAL_FILES = {"parks-tags.tsv.gz": "\t", "lyon/photos.csv.gz": ","}
 
 
-def synthetic_rows(workload: Workload) -> Iterator[Row]:
+def _synthetic_text(workload: Workload) -> Path:
     text = workload.folder / "index.tsv"
     photos = min(_ROWS // _ROWS_A_KEPT_PHOTO, workload.photos)
     write_corpus(text, workload.world, photos, uncleaned=True)
-    yield _compare(workload, text, "synthetic tags", target=3, tolerance=0)
+    return text
+
+
+def synthetic_rows(workload: Workload) -> Iterator[Row]:
+    yield _compare(workload, _synthetic_text(workload), "synthetic tags", target=3, tolerance=0)
+
+
+def serial_rows(workload: Workload) -> Iterator[Row]:
+    text, output = _synthetic_text(workload), workload.folder / "index.h5"
+    Corpus.build(text, output)  # compiles the kernels
+    yield serial_share_row("`semtype index`", ["index", text, "-o", output])
+    text.unlink()
+    output.unlink()
 
 
 def real_rows(workload: Workload) -> Iterator[Row]:
@@ -95,4 +108,4 @@ def _compare(workload: Workload, text: Path, kind: str, target: float, tolerance
     return row
 
 
-ROWS = {"index": synthetic_rows, "index-real": real_rows}
+ROWS = {"index": synthetic_rows, "index-real": real_rows, "index-serial": serial_rows}

@@ -62,7 +62,7 @@ def _tidy_tags(workload: Workload) -> Call:
     ids = np.random.default_rng(0).permutation(workload.corpus.tag_count).astype(np.int32)
     photos = {"tag_offsets": offsets, **_owners(workload)}
     words = workload.corpus.vocabulary
-    return lambda: tidy_tags({**photos, "tags": tags.copy()}, ids, words)  # it works in place
+    return lambda: tidy_tags({**photos, "tags": tags.copy()}, words, ids)  # it works in place
 
 
 def _owners(workload: Workload) -> dict[str, np.ndarray]:

@@ -1,4 +1,4 @@
-"""Less work for Numba's compiler, through its private parts. It shortens a first run by a third.
+"""Less work for Numba's compiler, through its private parts.
 
 Numba optimises every function and makes machine code of it, though a step is only ever inlined
 into kernels, which are then optimised as a whole.
@@ -6,9 +6,9 @@ into kernels, which are then optimised as a whole.
 
 from typing import Any
 
-from numba.core import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.types.misc import unliteral
 
 
 class _KernelLibrary(JITCodeLibrary):
@@ -41,6 +41,4 @@ class QuickCompiler(Compiler):
 def ignore_literals(dispatcher: Any) -> None:
     """Have a step compiled once, and not again for each constant that it is called with."""
     for_types = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda args, kws: for_types(
-        tuple(map(types.unliteral, args)), kws
-    )
+    dispatcher.get_call_template = lambda args, kws: for_types(tuple(map(unliteral, args)), kws)

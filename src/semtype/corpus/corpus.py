@@ -11,13 +11,13 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from semtype.core.arrays import (
+    TEXT,
     Array,
     frozen,
     list_array,
     offsets_of,
     row_of_each,
     take_rows,
-    text_array,
 )
 from semtype.core.errors import InputError
 from semtype.core.hdf5 import damaged
@@ -120,7 +120,7 @@ class Corpus:
     @cached_property
     def vocabulary(self) -> pa.Array:
         """The tags in sorted order, which name the columns of `nearest_documents`."""
-        return self._checked_text(*self.vocabulary_buffers)
+        return self._text_at("vocabulary")
 
     def tags(self, columns: ArrayLike) -> pa.Array:
         """The tags at some positions of `vocabulary`, without reading the rest."""
@@ -154,9 +154,8 @@ class Corpus:
         time or one for each point.
         """
         limits = {"radius_km": radius_km, "before": before, "after": after}
-        found = self.search(lat, lon, weight=weight, offsets=offsets, **limits).matrices(
-            k, sigma_km
-        )
+        search = self.search(lat, lon, weight=weight, offsets=offsets, **limits)
+        found = search.matrices(k, sigma_km)
         return found if is_several(k) or is_several(sigma_km) else found[0]
 
     def document_pieces(
@@ -198,11 +197,8 @@ class Corpus:
             _check_room(len(search) * min(k, len(self)), _BYTES_A_NEIGHBOUR)
             near = search.nearest(k)
         far = np.flatnonzero(near.km > _EXACT_CHORD_KM)
-        ends = (
-            self.tree.points[near.rows[far]],
-            search.points[near.offsets.searchsorted(far, "right") - 1],
-        )
-        near.km[far] = km_between(*(end.astype(float) for end in ends))
+        points = search.points[near.offsets.searchsorted(far, "right") - 1].astype(float)
+        near.km[far] = km_between(points, self.tree.points[near.rows[far]].astype(float))
         return near.sort()
 
     def neighbours(self, lat: ArrayLike, lon: ArrayLike, **options: Any) -> NearPhotos:
@@ -220,11 +216,12 @@ class Corpus:
         """The `photo_id`, `lat`, `lon`, `taken` and `tags` of the photos at these rows."""
         rows = np.asarray(rows, np.int64).ravel()
         lat, lon = degrees(self.tree.points[rows])
-        offsets, tags = self._ragged_at("tags", rows)
+        offsets, tags = self._ragged("tags", rows)
+        offsets, positions = take_rows(offsets, rows % len(self))
         columns = {"photo_id": self._text_at("ids", rows), "lat": lat, "lon": lon}
         if "taken" in self.arrays:
             columns["taken"] = pa.array(self.arrays["taken"][rows].view("datetime64[s]"))
-        return pa.table({**columns, "tags": list_array(offsets, self.tags(tags))})
+        return pa.table({**columns, "tags": list_array(offsets, self.tags(tags[positions]))})
 
     def search(
         self,
@@ -295,25 +292,25 @@ class Corpus:
             self._orders[name] = order, values[order]
         return self._orders[name]
 
-    def _ragged_at(self, name: str, rows: Array) -> tuple[Array, Array]:
+    def _ragged(self, name: str, rows: Array) -> tuple[Array, Array]:
+        """A stored ragged array, once these rows of it are known to lie inside it."""
         self._stored.check_unchanged()
         offsets, values = self.arrays[f"{name}/offsets"], self.arrays[f"{name}/values"]
         starts, stops = offsets[:-1][rows], offsets[1:][rows]
         if ((starts < 0) | (stops < starts) | (stops > len(values))).any():
             raise damaged(self.path, f"its {name} cannot be read")
-        offsets, positions = take_rows(offsets, rows % (len(offsets) - 1))
-        return offsets, values[positions]
+        return offsets, values
 
-    def _text_at(self, name: str, rows: Array) -> pa.Array:
-        return self._checked_text(*self._ragged_at(name, rows))
-
-    def _checked_text(self, offsets: Array, data: Array) -> pa.Array:
+    def _text_at(self, name: str, rows: Array | None = None) -> pa.Array:
+        offsets, data = self._ragged(name, np.arange(0) if rows is None else rows)
+        kind, count = pa.string() if offsets.dtype == np.int32 else TEXT, len(offsets) - 1
         try:
-            text = text_array(offsets, data)
+            text = pa.Array.from_buffers(kind, count, [None, *map(pa.py_buffer, (offsets, data))])
+            text = text if rows is None else text.take(rows % count)
             text.validate(full=True)
         except pa.ArrowException as error:
             raise damaged(self.path, "its text cannot be read") from error
-        return text
+        return text.cast(TEXT)
 
 
 def _check_room(neighbours: int, bytes_each: int) -> None:

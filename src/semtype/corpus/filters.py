@@ -28,8 +28,10 @@ def _seconds(name: str, values: Any, count: int) -> Array:
     return np.broadcast_to(times.view(np.int64), count)
 
 
-def checked_time(name: str, value: Any) -> np.datetime64:
-    """One time, as for `checked_times`."""
+def checked_time(name: str, value: Any) -> np.datetime64 | None:
+    """One time, as for `checked_times`, or None for no bound."""
+    if value is None:
+        return None
     times = checked_times(name, value)
     if times.ndim or np.isnat(times):
         raise InputError(f"{name} must be one time, such as 2010-06-01 or 2010-06-01T18:00.")

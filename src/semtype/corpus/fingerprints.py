@@ -23,10 +23,8 @@ _AHEAD = 32
 
 def fingerprints(events: Events) -> Array:
     """A row for each photo, event after event. `TAGS` is left at 0."""
-    prints, ids = (
-        np.zeros((len(events.photo_rows), _FIELDS), np.uint64),
-        events.photo_column("photo_id"),
-    )
+    prints = np.zeros((len(events.photo_rows), _FIELDS), np.uint64)
+    ids = events.photo_column("photo_id")
     vectors = unit_vectors(events.photo_values("lat"), events.photo_values("lon"))
     prints[:, ID] = hashes(ids) * (np.diff(text_buffers(ids)[0]) > 0)
     prints[:, PLACE] = fixed_point(np.where(np.isnan(vectors), 0, vectors)) @ np.array([_X, _Y, _Z])
@@ -49,7 +47,7 @@ def screen(
     """The positions and fingerprints of the `rows` that may be photos of their events.
 
     Those share with them the id, or the place, user and time, or the tags and any other field.
-    Where the prints lack `has_tags`, any field is enough, and in events `by_tags` the tags are.
+    Tags count as shared until an event `has_tags` in its prints, and are enough if `by_tags`.
     The rows of one event should be consecutive.
     """
     users = corpus.get("users", frozen([], np.uint32))
@@ -92,7 +90,7 @@ def _fill_table(table: Array, prints: Array, first: int, last: int) -> tuple[int
         put(table, slot, 0)
     for at in range(_FIELDS * first, _FIELDS * last):
         put(table, _slot(table, mask, element(prints, at)), element(prints, at))
-        complete &= ~(np.int64(element(prints, at) == 0) << at % _FIELDS)
+        complete &= ~((element(prints, at) == 0) << at % _FIELDS)
     return mask, complete
 
 
@@ -137,8 +135,8 @@ def _screen(
         shared = known = 0
         for field in range(TAGS):
             value = element(prints, at + field)
-            shared |= np.int64(element(table, _slot(table, mask, value)) != 0) << field
-            known |= np.int64(value != 0) << field
+            shared |= (element(table, _slot(table, mask, value)) != 0) << field
+            known |= (value != 0) << field
         alike = shared != 0 and not _is_outvoted(shared, known & complete & ~shared)
         if alike or element(by_tags, event):
             first, last = element(tag_offsets, row), element(tag_offsets, row + 1)

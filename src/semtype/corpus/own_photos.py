@@ -150,10 +150,8 @@ class OwnPhotos:
 
     def _is_rounded(self, rows: Array, ours: Array) -> Array:
         """Whether our places are those of `rows` as float32, or cut to two or more decimals."""
-        exact, photos = (
-            np.array(degrees(self._corpus.tree.points[rows])),
-            self._events.photo_rows[ours],
-        )
+        exact = np.array(degrees(self._corpus.tree.points[rows]))
+        photos = self._events.photo_rows[ours]
         given = np.array([self._events.photos.column(n).take(photos) for n in ("lat", "lon")])
         step = np.full(len(rows), _FLOAT32_DEGREES)
         for decimals in (5, 4, 3, 2):

@@ -53,8 +53,8 @@ class Coverage(NamedTuple):
 
 def search_events(corpus: Corpus, events: Events, places: Locations, limits: Limits) -> Search:
     """A search with a row for each event, from its `places`."""
-    before: Any = None if limits.before is None else checked_time("before", limits.before)
-    after = None if limits.after is None else checked_time("after", limits.after)
+    before: Any = checked_time("before", limits.before)
+    after = checked_time("after", limits.after)
     if limits.past_only:
         starts = start_times(events)[row_of_each(places.offsets)]
         before = starts if before is None else np.minimum(starts, before)

@@ -19,7 +19,7 @@ from semtype.geo.sums import Rows, stacked
 
 _BYTES_AN_ENTRY = {".h5": 0, ".npz": 16}  # of memory while writing
 _BYTES_AN_ENTRY_OF_TEXT = 120
-_PLAIN_NAME_BYTES = 1 << 25
+_PLAIN_NAME_BYTES = 1 << 27  # more are compressed, which takes longer than writing them
 
 
 def ending_of(path: PathLike | None) -> str:

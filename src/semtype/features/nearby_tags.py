@@ -1,5 +1,6 @@
 """Equations 7 and 8 as a scikit-learn transformer of points."""
 
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -18,7 +19,7 @@ from semtype.corpus.documents import DEFAULT_K, Search
 from semtype.corpus.filters import Time, checked_time
 from semtype.features.extraction import NOTHING_NEAR, column_numbers, cut_to, document_features
 from semtype.formats.values.columns import Export, match_columns
-from semtype.geo.sums import stacked
+from semtype.geo.sums import Rows, stacked
 from semtype.text.vocabulary import lookup_sorted
 
 
@@ -76,7 +77,7 @@ class NearbyTags(TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
-    def _fit(self, X: Any) -> tuple[Any, int]:
+    def _fit(self, X: Any) -> tuple[Iterable[Rows], int]:
         search = self._search(_opened(self.corpus), X, fitting=True)
         tags, pieces = document_features(search, None, **self._size())
         if not len(tags):
@@ -84,7 +85,7 @@ class NearbyTags(TransformerMixin, BaseEstimator):
         self._columns = _Columns(tags)
         return pieces, len(search)
 
-    def _matrix(self, pieces: Any, points: int) -> csr_array:
+    def _matrix(self, pieces: Iterable[Rows], points: int) -> csr_array:
         (rows,) = stacked(([piece] for piece in pieces), points, 1)
         return rows.matrix(len(self._columns.tags))
 
@@ -92,9 +93,9 @@ class NearbyTags(TransformerMixin, BaseEstimator):
         return {"k": self.k} if self.sigma_km is None else {"sigma_km": self.sigma_km}
 
     def _search(self, corpus: Corpus, X: Any, *, fitting: bool) -> Search:
-        bounds = {"before": self.before, "after": self.after}
-        times = {name: checked_time(name, t) for name, t in bounds.items() if t is not None}
-        return corpus.search(*self._degrees(X, fitting), radius_km=self.radius_km, **times)
+        before, after = checked_time("before", self.before), checked_time("after", self.after)
+        lat, lon = self._degrees(X, fitting)
+        return corpus.search(lat, lon, radius_km=self.radius_km, before=before, after=after)
 
     def _degrees(self, X: Any, fitting: bool) -> tuple[Array, Array]:
         if hasattr(X, "geom_type"):  # a GeoSeries or a GeoDataFrame

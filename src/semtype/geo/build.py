@@ -81,10 +81,8 @@ def _first_of_upper_half(points: Array, start: int, stop: int) -> int:
     """Where the highest bit that varies among sorted rows changes, or -1 if none does."""
     axis = varying = 0
     for candidate in range(3):
-        first, last = (
-            element(points, 3 * start + candidate),
-            element(points, 3 * stop - 3 + candidate),
-        )
+        first = element(points, 3 * start + candidate)
+        last = element(points, 3 * (stop - 1) + candidate)
         bits = (first ^ last) & 0xFFFFFFFF
         if varying < bits and varying < varying ^ bits:  # its highest bit is higher
             axis, varying = candidate, bits
@@ -147,10 +145,8 @@ def _leaf_spans(nodes: Array, values: Array, spans: Array) -> None:
         least, greatest = 2**63 - 1, _NO_VALUE
         for row in range(nodes[node, START], nodes[node, STOP]):  # none in an inner node
             value = element(values, row)
-            least, greatest = (
-                min(least, least if value == _NO_VALUE else value),
-                max(greatest, value),
-            )
+            least = least if value == _NO_VALUE else min(least, value)
+            greatest = max(greatest, value)
         spans[node, 0], spans[node, 1] = least, greatest
 
 

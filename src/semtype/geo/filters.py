@@ -95,22 +95,19 @@ def node_passes(windows: Windows | None, query: int, node: int) -> bool:
 
 
 @device
-def time_passes(windows: Windows | None, query: int, row: int) -> bool:
-    if windows is None:
-        return True
-    time = element(windows.times, row)
-    return (element(windows.after, query) <= time) & (time < element(windows.before, query))
-
-
-@device
-def user_passes(excluded: Excluded | None, query: int, row: int) -> bool:
-    if excluded is None:
-        return True
-    user, which = element(excluded.users, row), element(excluded.lists, query)
-    first = element(excluded.offsets, which)
-    count = element(excluded.offsets, which + 1) - first
-    while count > 1:  # a binary search with no branch on the user
-        half = count >> 1
-        first += half * (element(excluded.values, first + half) <= user)
-        count -= half
-    return count == 0 or element(excluded.values, first) != user
+def row_passes(windows: Windows | None, excluded: Excluded | None, query: int, row: int) -> bool:
+    """Whether the query may find this point."""
+    passes = True
+    if windows is not None:
+        time = element(windows.times, row)
+        passes = (element(windows.after, query) <= time) & (time < element(windows.before, query))
+    if excluded is not None:
+        user, which = element(excluded.users, row), element(excluded.lists, query)
+        first = element(excluded.offsets, which)
+        count = element(excluded.offsets, which + 1) - first
+        while count > 1:  # a binary search with no branch on the user
+            half = count >> 1
+            first += half * (element(excluded.values, first + half) <= user)
+            count -= half
+        passes &= count == 0 or element(excluded.values, first) != user
+    return passes

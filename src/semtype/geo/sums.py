@@ -162,7 +162,8 @@ class RowSummer:
             totals = self._spare_totals.pop()
         except IndexError:  # what is never touched takes no memory
             totals = np.zeros(max(self.width, 2 << _MOST_SLOT_BITS))
-        stage = (np.empty(_STAGE_ROOM, kind) for kind in (np.int32, np.float32, np.int32))
+        staged, homes = np.empty((2, _STAGE_ROOM), np.int32)
+        stage = staged, np.empty(_STAGE_ROOM, np.float32), homes
         ends, room = np.zeros(len(groups), np.int64), np.minimum(sizes, self.width).sum() + 1
         found, sums = np.empty(room, np.int32), np.empty(room, np.float32)
         source, table = (spans, weights, columns, values), (slot_bits, totals.view(int), totals)

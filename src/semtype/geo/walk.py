@@ -7,7 +7,7 @@ import numpy as np
 from semtype.core.arrays import Array
 from semtype.core.intrinsics import element, prefetch, put, swap_blocks
 from semtype.core.jit import device, kernel
-from semtype.geo.filters import Excluded, Windows, node_passes, time_passes, user_passes
+from semtype.geo.filters import Excluded, Windows, node_passes, row_passes
 from semtype.geo.simd import (
     POINTS_AT_ONCE,
     SORTED_KEYS,
@@ -59,18 +59,13 @@ def _is_sound(points: Array, nodes: Array, node: int, depth: int) -> bool:
 
 
 @device
-def _to_km(values: Array, start: int, stop: int) -> None:
-    """Turn squared fixed-point chords into kilometres."""
-    far = False
-    for i in range(start, stop):
-        far |= element(values, i) >= SMALL_SQUARED_CHORD * SCALE**2
-    if far:
-        for i in range(start, stop):
-            values[i] = EARTH_RADIUS_KM * math.sqrt(squared_angle(values[i] / SCALE**2))
-    else:
-        for i in range(start, stop):
-            angle = math.sqrt(small_squared_angle(element(values, i) * SCALE**-2))
-            put(values, i, EARTH_RADIUS_KM * angle)
+def _km(square: float, known_small: bool) -> float:
+    """A squared fixed-point chord in kilometres. With `known_small`, a loop of it vectorises."""
+    square *= SCALE**-2
+    small = known_small or square < SMALL_SQUARED_CHORD
+    return EARTH_RADIUS_KM * math.sqrt(
+        small_squared_angle(square) if small else squared_angle(square)
+    )
 
 
 @device
@@ -187,7 +182,7 @@ def _search_on(
             for row in range(start, end):
                 key = _key(element(squares, row - start), row, mask)
                 put(keys, count, key)
-                passes = time_passes(windows, query, row) & user_passes(excluded, query, row)
+                passes = row_passes(windows, excluded, query, row)
                 count += (key < bound) & passes
             start += LEAF_SIZE
             budget -= LEAF_SIZE
@@ -217,8 +212,7 @@ def _write_out(
     for i in range(count):
         row = element(keys, i) & mask
         put(rows, first + i, row)
-        put(km, first + i, _to_point(points, row, x, y, z))
-    _to_km(km, first, first + count)
+        put(km, first + i, _km(_to_point(points, row, x, y, z), False))
 
 
 @kernel
@@ -268,7 +262,7 @@ def scan_nearest(
                 row = element(order, at)
                 key = _key(_to_point(points, row, x, y, z), row, mask)
                 put(keys, count, key)
-                passes = time_passes(windows, query, row) & user_passes(excluded, query, row)
+                passes = row_passes(windows, excluded, query, row)
                 count += (key < bound) & passes
                 if count == 2 * k:
                     _keep_least(keys, count, k)
@@ -315,11 +309,9 @@ def find_within(
                         square = element(squares, row - block)
                         put(km, filled, square)
                         put(rows, filled, row)
-                        passes = time_passes(windows, query, row) & user_passes(
-                            excluded, query, row
-                        )
+                        passes = row_passes(windows, excluded, query, row)
                         filled += (square <= bound) & passes
         counts[query] = filled - first
-        if len(rows):
-            _to_km(km, first, filled)
+        for i in range(first, filled if len(rows) else first):
+            put(km, i, _km(element(km, i), bound < SMALL_SQUARED_CHORD * SCALE**2))
     return True

@@ -101,7 +101,6 @@ def folded(strings: pa.Array, gap: str) -> pa.Array:
 
     Machine tags, which name the answer, and strings of which nothing is left become null.
     """
-
     if len(strings) > _STRINGS_A_CHUNK:
         parts = map_ranges(
             lambda a, b: folded(strings[a:b], gap), len(strings), _STRINGS_A_CHUNK, "Folding case"

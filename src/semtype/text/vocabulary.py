@@ -95,7 +95,8 @@ def _absorbed(data: Array, start: int, end: int, seed: np.uint64) -> tuple[np.ui
 @device
 def _home(slots: Array, head: np.uint64) -> int:
     """Where the search for a slot starts. Going by the leading bits keeps order as tables grow."""
-    return 2 * np.int64((head >> np.uint64(32)) * np.uint64(len(slots) >> 1) >> np.uint64(32))
+    slot = (head >> np.uint64(32)) * np.uint64(len(slots) >> 1) >> np.uint64(32)
+    return 2 * int(np.int64(slot))
 
 
 @device
@@ -202,8 +203,9 @@ class Interner:
         data, starts, ends = frozen(data), frozen(starts), frozen(ends)
         ids, done = np.empty(len(starts), np.int32), 0
         while True:
-            rest = data, starts[done:], ends[done:]
-            count, self._size = _intern(*rest, *self._table(), self._size, ids[done:])
+            count, self._size = _intern(
+                data, starts[done:], ends[done:], *self._table(), self._size, ids[done:]
+            )
             done += count
             if done == len(starts):
                 return ids
