@@ -129,7 +129,8 @@ class _Tuner:
         if not any(lists.values()):
             start = self._start(base.group)
             lists[start.parameter] = [start.value]
-        results, rows_at = {}, {}
+        results: dict[Point, Array] = {}
+        rows_at: dict[Point, list[csr_array]] = {}
         for parameter, values in lists.items():
             if values:
                 right, best_rows = self.trials.points(base, parameter, values, self.grid.method)
