@@ -6,7 +6,7 @@ import pytest
 
 from semtype import InputError, read_photos
 
-COUNT = 4000
+COUNT = 7000
 TITLE = 'a "b", ]} \\ é' + " " * 1200 + "z"
 
 
@@ -50,7 +50,7 @@ def test_odd_features_late_in_the_file_are_read_or_listed(tmp_path):
     rows[-2]["geometry"] = {"type": "LineString", "coordinates": [[0, 0], [1, 1]]}
     text = json.dumps({"type": "FeatureCollection", "features": rows})
     (path := tmp_path / "photos.geojson").write_text(text)
-    with pytest.raises(InputError, match=r"row 3,999: .* not a Point"):
+    with pytest.raises(InputError, match=r"row 6,999: .* not a Point"):
         read_photos(path)
     photos = read_photos(path, skip_bad_rows=True)
     assert (len(photos), photos.column("user")[-1].as_py()) == (COUNT - 1, "late")

@@ -16,10 +16,10 @@ from semtype.core.tables import PHOTO_COLUMNS, Reading
 from semtype.formats.event_types import are_predictions, types_by_event, with_reviewed_types
 from semtype.formats.grouping import codes_of
 from semtype.formats.inputs import Source
-from semtype.formats.options import ReadOptions, scopes_of
+from semtype.formats.options import ReadOptions
 from semtype.formats.reader import KEPT, Request, gathered, read_tables
 from semtype.formats.values.cells import matches, plain_text
-from semtype.formats.values.columns import plain, told_for
+from semtype.formats.values.columns import plain
 
 _IDENTITY = ("event_id", "types", "photo_ids", "photo_id")
 
@@ -60,7 +60,7 @@ def read_event_rows(
     request = Request(role, names, "event_id", keep_others=True, **wishes)
     tables, readings = read_tables(source, request, options)
     for number, reading in enumerate(readings):
-        told = told_for(options.column_names, [role, *scopes_of(Path(reading.source))])
+        told = options.told_for(Path(reading.source), role)
         table = with_reviewed_types(tables[number], reading, told.get("types"))
         table = table if "photo_ids" in told else _without_photo_counts(table, reading)
         tables[number] = table.append_column("input", [np.full(len(table), number)])

@@ -106,7 +106,8 @@ def _linked_photos(rows: EventRows, opened: Callable[..., PhotoStream]) -> tuple
     key, wanted = ("photo_id", named[1]) if named else ("event_id", rows.table["event_id"])
     stream = opened(required=[key], select=(key, maybe_among(wanted)))
     table = gathered(batch.table for batch in stream)
-    table = table.filter(lookup(table[key], wanted) >= 0)
+    if not (is_wanted := lookup(table[key], wanted) >= 0).all():
+        table = table.filter(is_wanted)
     if len(wanted) and not len(table):
         raise InputError(
             f"No {key} of {source}, such as {wanted[0].as_py()!r}, is in "

@@ -19,10 +19,13 @@ def codes_of(values: pa.Array | pa.ChunkedArray) -> tuple[Array, pa.Array]:
 
 def maybe_among(wanted: pa.Array) -> Callable[[pa.Array], Array]:
     """A quick test that passes every wanted id and few others, built once for many batches."""
-    marks = np.zeros(1 << max(10, (16 * len(wanted)).bit_length()), bool)
-    low_bits = np.uint64(len(marks) - 1)
-    marks[hashes(wanted) & low_bits] = True
-    return lambda ids: marks[hashes(ids) & low_bits]
+    marks = np.zeros(1 << max(10, (32 * len(wanted)).bit_length()), bool)
+
+    def slots(ids: pa.Array) -> Array:  # a Bloom filter, with each half of the hash a probe
+        return hashes(ids).view(np.uint32) & (len(marks) - 1)
+
+    marks[slots(wanted)] = True
+    return lambda ids: marks[slots(ids)].view(np.uint16) == 0x0101
 
 
 def links_by_event(events: Array, photos: Array, count: int) -> tuple[Array, Array]:

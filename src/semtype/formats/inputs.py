@@ -109,6 +109,8 @@ def _open_file(
 
 def _open_text(stream: ByteStream, name: str, told: list[str], sed_runs: bool) -> Sheet:
     endings = set(Path(name.lower()).suffixes[-2:])
+    if ".toml" in endings:
+        raise InputError("it is TOML, such as a query or settings, not a table.")
     if _XML.match(stream.head()) and not endings & {".csv", ".tsv"}:
         from semtype.formats.files.xml import open_xml  # lxml is slow to import
 

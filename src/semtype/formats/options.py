@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from semtype.core.errors import InputError
 from semtype.core.outputs import PathLike
+from semtype.formats.values.columns import NAMES
 
 LISTS = ("tags", "types", "photo_ids")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
@@ -79,6 +80,17 @@ class ReadOptions:
             raise InputError(
                 f"--encoding {self.encoding} is unknown. Examples: cp1252, utf-16, shift_jis."
             ) from None
+
+    def told_for(self, entry: object, *roles: str) -> dict[str, str]:
+        """The `--column` entries for an input in these roles. The narrower entry wins."""
+        told = {}
+        for key in sorted(self.column_names, key=lambda key: "." in key):
+            scope, _, name = key.rpartition(".")
+            if name not in NAMES:
+                raise InputError(f"--column {key}: semtype's columns are {', '.join(NAMES)}.")
+            if scope in ("", *roles, *scopes_of(entry)):
+                told[name] = self.column_names[key]
+        return told
 
     def separator_of(self, name: str) -> str | None:
         """The character given for a list column; empty for no splitting, None if not given."""

@@ -4,6 +4,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -18,7 +19,7 @@ from semtype.formats import limits
 from semtype.formats.batches import VIDEOS, Batch, Part, Reject, Sheet
 from semtype.formats.files.exports import export_of
 from semtype.formats.inputs import Source, list_inputs, name_of, open_sheet
-from semtype.formats.options import LISTS, BadRow, ReadOptions, scopes_of
+from semtype.formats.options import LISTS, BadRow, ReadOptions
 from semtype.formats.values import columns, coordinates, lists
 from semtype.formats.values.cells import plain_text
 from semtype.formats.values.conventions import TIMES, UNUSED, Conventions, Evidence
@@ -60,7 +61,7 @@ def read_batches(
     """Yield `function(batch)` for each in order, at least one an input. Fills `readings`."""
     entries, notes = list_inputs(source, options)
     for entry in entries:
-        told = columns.told_for(options.column_names, [request.role, *scopes_of(entry)])
+        told = options.told_for(entry, request.role)
         sed_runs = "photo_ids" in request.names
         with open_sheet(entry, options, request.header_names, sed_runs=sed_runs) as sheet:
             sheet.name = name_of(entry)
@@ -117,7 +118,8 @@ class _SheetReader:
         self.reading = Reading(sheet.name, form, notes=sheet.notes)
         sheet.separator = sheet.separator or self.export.separator
         self.conventions = Conventions(options, told, sheet, request.lenient)
-        self.first_match = self._match(sheet.header)
+        self._match = lru_cache(64)(self._match_anew)
+        self.first_match = self._match()
 
     def map(self, function: Callable[[Batch], Result]) -> Iterator[Result]:
         if not self.sheet.open_ended:
@@ -134,7 +136,7 @@ class _SheetReader:
             stops = batch.rejects and not self.options.skip_bad_rows
             return None if stops else function(batch), count, batch, found
 
-        leading = (held.pop(0) for _ in range(len(held)))
+        leading: Iterator[Any] = (held.pop(0) for _ in range(len(held)))
         for result, count, batch, found in ordered_map(work, chain(leading, parts)):
             self._skip([r._replace(line=int(r.line + lines_before)) for r in sorted(batch.rejects)])
             batch.lines, lines_before = batch.lines + lines_before, lines_before + batch.line_count
@@ -146,19 +148,19 @@ class _SheetReader:
             yield result
         self._finish(list(header), places)
 
-    def _match(self, header: list[str]) -> columns.Matched:
-        names, id_name = self.request.names, self.request.id_name
+    def _match_anew(self, *late: str) -> columns.Matched:
+        match = partial(columns.match_columns, [*self.sheet.header, *late], self.request.names)
         try:
-            return columns.match_columns(header, names, self.told, id_name, self.export)
-        except InputError:
+            return match(self.told, self.request.id_name, self.export)
+        except InputError:  # two columns could be the same; a lenient one is then left unread
             told = dict.fromkeys(self.request.lenient, "") | self.told
-            return columns.match_columns(header, names, told, id_name, self.export)
+            return match(told, self.request.id_name, self.export)
 
     def _matched(self, keys: Sequence[str] = ()) -> columns.Matched:
         """The header's columns, those of later `keys`, and none that turned out to be otherwise."""
         matched, chosen, known = self.first_match, self.conventions.chosen, set(self.sheet.header)
         if late := [key for key in keys if key not in known]:
-            found = self._match(self.sheet.header + late)
+            found = self._match(*late)
             matched = found if self.export.title else found | matched
         usable = {n: [s for s in matched[n] if chosen.get((n, s[0])) != UNUSED] for n in matched}
         return {n: s for n, s in usable.items() if s and not (n == "point" and "lat" in usable)}
@@ -172,7 +174,7 @@ class _SheetReader:
         matched, has = set(self._matched(header)), f"It has: {columns.listed(header)}."
         if row := self.sheet.first_row:
             cells = columns.listed([f"{n} ({cell[:20]!r})" for n, cell in enumerate(row, 1)])
-            has = f"It has no header, so its columns go by their positions: {cells}."
+            has = f"It has no header, so a column's NAME is its position: {cells}."
         for name, theirs in self.told.items():
             own = "lat" if name in columns.POINT_ORDERS else name
             meant = theirs and own in self.request.names and name not in self.request.shared
@@ -188,11 +190,9 @@ class _SheetReader:
                 raise InputError(
                     f"no column {name} was found. {has} Name it with --column {name}=NAME.{both}"
                 )
-        if self.request.names and not matched:
-            raise InputError(
-                f"none of the columns {', '.join(self.request.names)} was found. {has} Name them "
-                f"with --column, as in --column {self.request.names[0]}={[*header, 'NAME'][0]}."
-            )
+        for name in () if matched else self.request.names[:1]:
+            none = f"none of the columns {', '.join(self.request.names)} was found."
+            raise InputError(f"{none} {has} Name them, as in --column {name}=NAME.")
 
     def _load(self, part: Part) -> tuple[Batch, Evidence]:
         """A batch with no cell over the limit, and what it shows of its columns' conventions."""

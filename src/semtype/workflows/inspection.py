@@ -16,9 +16,9 @@ from semtype.formats.event_types import type_counts
 from semtype.formats.events import TYPES_NOTE, read_events
 from semtype.formats.files.exports import export_of
 from semtype.formats.inputs import Source, list_inputs, name_of, open_sheet
-from semtype.formats.options import ReadOptions, scopes_of
+from semtype.formats.options import ReadOptions
 from semtype.formats.photos import PhotoStream
-from semtype.formats.values.columns import listed, match_columns, told_for
+from semtype.formats.values.columns import listed, match_columns
 
 _PARTS = {
     "lat": "a place",
@@ -61,7 +61,7 @@ def _readable_twice(entry: Any, folder: Path) -> Any:
 
 def _holds_events(entry: Any, options: ReadOptions) -> bool:
     with open_sheet(entry, options, sed_runs=True) as sheet:
-        told = told_for(options.column_names, ["events", "photos", *scopes_of(entry)])
+        told = options.told_for(entry, "events", "photos")
         names = ("photo_id", "photo_ids", "event_id", "types", "lat", "tags", "title", "user")
         found = match_columns(sheet.header, names, told, "", export_of(sheet.header))
     if "photo_ids" in found or ("types" in found and "photo_id" not in found):

@@ -14,7 +14,7 @@ import numpy as np
 
 from semtype.core.errors import InputError
 from semtype.formats import limits
-from semtype.formats.batches import Reject, Sheet, excerpt
+from semtype.formats.batches import BATCH_BYTES, Reject, Sheet, excerpt
 from semtype.formats.files import flickr
 from semtype.formats.files.records import Record, open_records
 from semtype.formats.files.streams import ByteStream
@@ -33,14 +33,14 @@ _CALLBACK = r"jsonFlickrApi\(|(?<=\})\);?(?=\s*($|jsonFlickrApi))"
 
 def open_json(stream: ByteStream, told: Collection[str]) -> Sheet:
     """Open JSON Lines, or one or more documents."""
-    head = stream.head() if b"\n" in stream.head() else stream.head(limits.ROW_BYTES)
-    lines, crs = head.decode(errors="replace").split("\n", 3), re.search(_CRS, stream.head())
+    head, crs = stream.head(BATCH_BYTES), re.search(_CRS, stream.head())
+    lines = head.decode(errors="replace").split("\n", 3)
     whole = [type(_decoded(line)) is dict for line in lines[:3] if "".join(lines[1:]).strip()]
     if not head.strip() or whole[:1] == [True] or whole[1:] == [True, True]:
         texts = (text.removesuffix("\n").split("\n") for text in stream.texts(b"\n"))
         sheet = open_values((map(_decoded, lines) for lines in texts), "line", told, stream=stream)
     else:
-        path = _long_list(stream.head(2 * limits.MIB))
+        path = _long_list(head[: limits.MIB]) if len(head) == BATCH_BYTES else ""
         sheet = open_values(_values(stream, path), "row", told, path, stream)
     sheet.crs = crs and (crs[1] or b"WKID " + crs[2]).decode()
     return sheet
@@ -93,17 +93,16 @@ def _decoded(text: str, place: str = "") -> Any:
 
 def _long_list(head: bytes) -> str:
     """ijson's path to the items of a list that a large first document opens and does not close."""
-    lists: list[str] = []
+    lists, path, event = list[str](), "", ""
     with suppress(ijson.JSONError, UnicodeError):
-        text = head[: limits.MIB].decode(errors="replace") if len(head) > limits.MIB else ""
-        for path, event, _ in ijson.parse(_repaired(text, 0)[0]):
+        for path, event, _ in ijson.parse(_repaired(head.decode(errors="replace"), 0)[0]):
             if event == "start_array":
                 lists.append(f"{path}.item".lstrip("."))
             elif event == "end_array":
                 lists.pop()
             if not path and event in ("start_array", "end_map"):
                 break
-    return lists[0] if lists else ""
+    return lists[0] if lists and (path != lists[0] or "map" in event) else ""  # of objects
 
 
 def _repaired(text: str, depth: int) -> tuple[bytes, int]:

@@ -6,7 +6,6 @@ import lzma
 import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from functools import partial
 from typing import Any, BinaryIO
 
 import pyarrow as pa
@@ -28,10 +27,10 @@ _MAGIC = re.compile(
 )
 
 
-class ByteStream:
+class ByteStream(io.IOBase):
     """Bytes that can be looked at before they are read. `read(size)` is short only at the end."""
 
-    closed = has_bad_bytes = False
+    has_bad_bytes = False
     undecodable = "is not UTF-8 text. If the whole file is not, give --encoding, such as cp1252"
     file: BinaryIO | None = None  # if the bytes are those of a file that can seek
 
@@ -50,14 +49,14 @@ class ByteStream:
             self.count(len(more))
         return self._held[:size]
 
-    def read(self, size: int) -> bytes:
+    def read(self, size: int = BATCH_BYTES) -> bytes:
         """The next bytes."""
         data, self._held = self.head(size), self._held[size:]
         return data
 
     def as_file(self) -> BinaryIO:
         """All the bytes, as a file that can seek."""
-        return self.file or io.BytesIO(b"".join(iter(partial(self.read, BATCH_BYTES), b"")))
+        return self.file or io.BytesIO(b"".join(iter(self.read, b"")))
 
     def blocks(self, cut: Callable[[bytes], int], usual: int) -> Iterator[tuple[bytes, int, bool]]:
         """`usual` bytes at a time: the bytes, how many of them `cut` took, and is it the last."""
@@ -80,9 +79,6 @@ class ByteStream:
             text = block[:end].decode(errors=MARKING)
             self.has_bad_bytes |= UNDECODABLE in text
             yield text
-
-    def close(self) -> None:
-        """Arrow calls this. The file is its opener's to close."""
 
 
 def unpacked(raw: Any, stack: ExitStack) -> tuple[ByteStream, str]:
@@ -122,7 +118,7 @@ def as_utf8(stream: ByteStream, encoding: str | None) -> ByteStream:
             raise InputError(f"it cannot be read as {encoding}. Give --encoding.") from error
 
     if encoding and stream.head(3) != codecs.BOM_UTF8:
-        texts = codecs.iterdecode(iter(partial(stream.read, BATCH_BYTES), b""), encoding, MARKING)
+        texts = codecs.iterdecode(iter(stream.read, b""), encoding, MARKING)
         stream = ByteStream(read)
         stream.undecodable = f"is not {encoding} text"
     if stream.head(3) == codecs.BOM_UTF8:

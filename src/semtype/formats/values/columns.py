@@ -70,7 +70,8 @@ def plain(name: str) -> str:
 
 def columns_called(header: Iterable[str], name: str) -> list[str]:
     """The columns with this name in any case, also behind a group, as in `EXIF:Artist`."""
-    return [c for c in header if plain(name) in (plain(c), plain(re.split("[.:]", c)[-1]))]
+    lasts = ((c, c.rpartition(".")[2].rpartition(":")[2]) for c in header)
+    return [c for c, last in lasts if plain(name) in (plain(c), plain(last))]
 
 
 def known_count(cells: Iterable[str], told: Iterable[str] = ()) -> int:
@@ -95,18 +96,6 @@ def distinct_names(cells: Iterable[str | None]) -> list[str]:
             name = f"{name} (column {number})"
         names[name] = None
     return list(names)
-
-
-def told_for(column_names: Mapping[str, str], scopes: Collection[str]) -> dict[str, str]:
-    """The `--column` entries for an input that goes by these names. The narrower entry wins."""
-    told = {}
-    for key in sorted(column_names, key=lambda key: "." in key):
-        scope, _, name = key.rpartition(".")
-        if name not in NAMES:
-            raise InputError(f"--column {key}: semtype's columns are {', '.join(NAMES)}.")
-        if not scope or scope in scopes:
-            told[name] = column_names[key]
-    return told
 
 
 def named_columns(header: Sequence[str], theirs: str) -> tuple[str, ...]:

@@ -143,17 +143,20 @@ def check_places(batch: Batch, in_millionths: bool, nowhere: tuple[int, ...]) ->
     north, east = (np.asarray(batch.columns[name]) for name in ("lat", "lon"))
     if in_millionths:
         north, east = (np.where(half % 1, half, half / 1e6) for half in (north, east))
-    height, width, count = abs(north), abs(east), np.count_nonzero
+    height, width = abs(north), abs(east)
     valid = (height <= 90) & (width <= 180)
-    batch.counts[INVALID_COORDINATES] += int(count(~valid & ~(np.isnan(north) & np.isnan(east))))
+    batch.counts[INVALID_COORDINATES] += int((~valid & ~(np.isnan(north) & np.isnan(east))).sum())
     for mark in nowhere:
         valid &= ~(marked := (north == mark) & (east == mark))
-        batch.counts[f"photos at {mark},{mark}, read as no place"] += int(count(marked))
-    batch.places["valid"] += count(valid)
-    batch.places["only as given"] += count(valid & (width > 90))
-    batch.places["only swapped"] += count((height > 90) & (height <= 180) & (width <= 90))
-    batch.places["huge"] += count((height > 1000) & (width > 1000) & (north != east))
-    batch.places["antarctic"] += count((north < -60) & (north > -85) & (width < 60))
+        batch.counts[f"photos at {mark},{mark}, read as no place"] += int(marked.sum())
+    signs = {
+        "valid": valid,
+        "only as given": valid & (width > 90),
+        "only swapped": (height > 90) & (height <= 180) & (width <= 90),
+        "huge": (height > 1000) & (width > 1000) & (north != east),
+        "antarctic": (north < -60) & (north > -85) & (width < 60),
+    }
+    batch.places.update({sign: int(np.count_nonzero(rows)) for sign, rows in signs.items()})
     unknown = None if valid.all() else ~valid
     batch.columns |= {"lat": pa.array(north, mask=unknown), "lon": pa.array(east, mask=unknown)}
 
