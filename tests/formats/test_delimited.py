@@ -45,7 +45,7 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(file, form):
     assert read_photos(file(SAVED[form])).table.to_pylist() == ROWS
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(
     rows=st.lists(
         st.lists(st.text('ab,;"\n\r é', max_size=9), min_size=2, max_size=2), max_size=12

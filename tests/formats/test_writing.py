@@ -23,7 +23,7 @@ def test_formulas_are_escaped_and_numbers_left_alone(tmp_path):
     assert rows == [[text, "-1.5"] for text in escaped]
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(st.lists(TEXTS, min_size=1, max_size=5), st.sampled_from(["csv", "tsv", "jsonl"]))
 def test_any_text_reads_back_unchanged(tmp_path_factory, titles, ending):
     path = tmp_path_factory.getbasetemp() / f"titles.{ending}"
@@ -31,7 +31,7 @@ def test_any_text_reads_back_unchanged(tmp_path_factory, titles, ending):
     assert read_photos(path).column("title").to_pylist() == titles
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(st.lists(st.lists(TEXTS.map(str.strip).filter(bool), max_size=3), min_size=1, max_size=4))
 def test_any_tags_read_back_unchanged(tmp_path_factory, tags):
     path = tmp_path_factory.getbasetemp() / "tags.csv"

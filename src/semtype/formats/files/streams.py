@@ -27,10 +27,10 @@ _MAGIC = re.compile(
 )
 
 
-class ByteStream(io.IOBase):
+class ByteStream:
     """Bytes that can be looked at before they are read. `read(size)` is short only at the end."""
 
-    has_bad_bytes = False
+    closed = has_bad_bytes = False
     undecodable = "is not UTF-8 text. If the whole file is not, give --encoding, such as cp1252"
     file: BinaryIO | None = None  # if the bytes are those of a file that can seek
 
@@ -79,6 +79,9 @@ class ByteStream(io.IOBase):
             text = block[:end].decode(errors=MARKING)
             self.has_bad_bytes |= UNDECODABLE in text
             yield text
+
+    def close(self) -> None:
+        """Arrow calls this. The file is its opener's to close."""
 
 
 def unpacked(raw: Any, stack: ExitStack) -> tuple[ByteStream, str]:
