@@ -23,13 +23,7 @@ _PHOTOS = 500_000
 _DESCRIPTION = (
     "%3Ca+href%3D%22http%3A%2F%2Fexample.org%2F%22%3EA+caf%C3%A9%3C%2Fa%3E+by+night.+" * 2
 )
-_AFTER_ACCURACY = (
-    "http://example.org/photos/10000000@N00/1000000000/",
-    "http://farm1.example.org/1000/1000000000_0123456789.jpg",
-    "Attribution-NonCommercial-ShareAlike License",
-    "http://creativecommons.org/licenses/by-nc-sa/2.0/",
-    "1000\t1\t0123456789\t0123456789\tjpg\t0\n",
-)
+_LICENSE = "Attribution-NonCommercial-ShareAlike License\thttp://creativecommons.org/licenses/by-nc-sa/2.0/"
 
 
 def _write_lines(path: Path, parts: list, head: str = "", tail: str = "") -> None:
@@ -38,10 +32,15 @@ def _write_lines(path: Path, parts: list, head: str = "", tail: str = "") -> Non
 
 def _write_yfcc(photos: pa.Table, path: Path) -> None:
     tags = pc.binary_join(photos["tags"], pa.scalar(",", TEXT))
+    ids, random = photos["photo_id"], np.random.default_rng(0)
+    secret, original = (pa.array(random.integers(1 << 40, size=len(photos))) for _ in range(2))
+    page = joined("http://example.org/photos/", photos["user"], "/", ids, "/")
+    image = joined("http://farm1.example.org/1000/", ids, "_", secret, ".jpg")
     cells = [
-        photos["photo_id"], photos["user"], "nickname", photos["taken"], "1302531613", "A+camera",
+        ids, photos["user"], "nickname", photos["taken"], "1302531613", "A+camera",
         "A+title", _DESCRIPTION, pc.replace_substring(tags, " ", "+"), "",
-        photos["lon"], photos["lat"], photos["accuracy"], *_AFTER_ACCURACY,
+        photos["lon"], photos["lat"], photos["accuracy"], page, image, _LICENSE, "1000\t1",
+        secret, original, "jpg\t0\n",
     ]  # fmt: skip
     _write_lines(path, [part for cell in cells for part in (cell, "\t")][:-1])
 

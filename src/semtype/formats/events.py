@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from semtype.core.arrays import TEXT, Array
+from semtype.core.arrays import TEXT, Array, unchunked
 from semtype.core.errors import InputError
 from semtype.core.tables import PHOTO_COLUMNS, Events, Photos, Reading
 from semtype.formats.event_rows import EventRows, read_event_rows
@@ -21,7 +21,7 @@ from semtype.formats.options import ReadOptions, with_keywords
 from semtype.formats.photos import PhotoStream, photo_names
 from semtype.formats.reader import SKIPPED, condensed, gathered
 from semtype.formats.values.columns import listed
-from semtype.text.vocabulary import lookup
+from semtype.text.vocabulary import sorted_ranks
 
 MISSING_PHOTOS = "photos that the photos file lacks"
 TYPES_NOTE = "types found: "
@@ -106,8 +106,12 @@ def _linked_photos(rows: EventRows, opened: Callable[..., PhotoStream]) -> tuple
     key, wanted = ("photo_id", named[1]) if named else ("event_id", rows.table["event_id"])
     stream = opened(required=[key], select=(key, maybe_among(wanted)))
     table = gathered(batch.table for batch in stream)
-    if not (is_wanted := lookup(table[key], wanted) >= 0).all():
-        table = table.filter(is_wanted)
+    ranks, distinct = sorted_ranks(pa.concat_arrays([unchunked(table[key]), unchunked(wanted)]))
+    have, want = np.split(ranks, [len(table)])
+    place = np.full(len(distinct) + 1, -1)  # by rank; the last is for a photo with no id
+    place[want] = np.arange(len(want))
+    if not (is_wanted := place[have] >= 0).all():
+        table, have = table.filter(is_wanted), have[is_wanted]
     if len(wanted) and not len(table):
         raise InputError(
             f"No {key} of {source}, such as {wanted[0].as_py()!r}, is in "
@@ -120,10 +124,11 @@ def _linked_photos(rows: EventRows, opened: Callable[..., PhotoStream]) -> tuple
         last.counts += Counter({"rows not needed for these events": others})
     if not named:
         kept, photo = distinct_photos(table.drop(key) if table.shape[1] > 1 else table, by_id=False)
-        return (kept, lookup(table[key], wanted), photo), readings
-    kept = distinct_photos(table, by_id=True)[0]
-    photo, counts = lookup(wanted, kept[key]), rows.readings[-1].counts
-    counts[MISSING_PHOTOS] = len(wanted.filter(photo < 0).unique())
+        return (kept, place[have], photo), readings
+    place[:] = -1
+    kept, place[have] = distinct_photos(table, by_id=True, ranks=have)
+    photo, counts = place[want], rows.readings[-1].counts
+    counts[MISSING_PHOTOS] = len(np.unique(want[photo < 0]))
     counts["repeated ids in the photos file, one row kept"] = len(table) - len(kept)
     return (kept, named[0][photo >= 0], photo[photo >= 0]), readings
 

@@ -1,6 +1,7 @@
 """Putting photos with their events, in an order that does not depend on the input's."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +9,9 @@ import pyarrow.compute as pc
 
 from semtype.core.arrays import TEXT, Array, is_list, offsets_of, unchunked
 from semtype.core.segments import starts_of_runs
-from semtype.text.vocabulary import hashes
+from semtype.core.tables import Photos
+from semtype.core.threads import ordered_map
+from semtype.text.vocabulary import encode, hashes
 
 
 def codes_of(values: pa.Array | pa.ChunkedArray) -> tuple[Array, pa.Array]:
@@ -36,23 +39,28 @@ def links_by_event(events: Array, photos: Array, count: int) -> tuple[Array, Arr
     return offsets_of(np.bincount(events, minlength=count)), photos
 
 
-def distinct_photos(table: pa.Table, *, by_id: bool) -> tuple[pa.Table, Array]:
+def distinct_photos(table: pa.Table, *, by_id: bool, ranks: Any = None) -> tuple[pa.Table, Array]:
     """Photos sorted by id and content, and the new row of each old one.
 
     Rows with one id become one photo: always if `by_id`, else only if they agree in everything.
+    `ranks` are those of the ids, if known.
     """
-    names = sorted(table.column_names, key=lambda name: name != "photo_id")
-    ids = codes_of(table["photo_id"])[0] if "photo_id" in names else np.full(len(table), -1)
-    if ids.max(initial=-1) == len(table) - 1:  # all differ, so the other columns cannot matter
-        names = names[:1]
-    keys = pa.table({name: _sortable(table[name]) for name in names})
-    order = pc.sort_indices(keys, [(name, "ascending") for name in names]).to_numpy()
-    is_new = starts_of_runs(ids[order]) | (ids[order] < 0)
-    for name in () if by_id or is_new.all() else names[1:]:
-        is_new |= starts_of_runs(codes_of(keys[name])[0][order])
+    others = [name for name in table.column_names if name != "photo_id"]
+    if ranks is None:
+        ranks = encode(Photos(table).column("photo_id"))[0]
+    order = np.argsort(last_if_none := ranks.astype(np.uint32))
+    if not (is_new := starts_of_runs(ranks[order])).all():
+        keys = {"id": last_if_none} | {name: _sortable(table[name]) for name in others}
+        order = pc.sort_indices(pa.table(keys), [(name, "ascending") for name in keys]).to_numpy()
+        is_new |= ranks[order] < 0
+        for name in () if by_id or is_new.all() else others:
+            is_new |= starts_of_runs(codes_of(keys[name])[0][order])
     rows = np.empty(len(table), np.int64)
     rows[order] = np.cumsum(is_new) - 1
-    return table if (rows == np.arange(len(table))).all() else table.take(order[is_new]), rows
+    if (rows == np.arange(len(table))).all():
+        return table, rows
+    taken = ordered_map(lambda column: column.take(order[is_new]), table.columns)
+    return pa.table(list(taken), table.column_names), rows
 
 
 def _sortable(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -136,8 +136,10 @@ class _SheetReader:
             stops = batch.rejects and not self.options.skip_bad_rows
             return None if stops else function(batch), count, batch, found
 
-        leading: Iterator[Any] = (held.pop(0) for _ in range(len(held)))
-        for result, count, batch, found in ordered_map(work, chain(leading, parts)):
+        leading = (held.pop(0) for _ in range(len(held)))
+        # Parsing JSON and XML holds the GIL, and other threads would only wait for their turns.
+        mapped: Any = map if self.sheet.open_ended else ordered_map
+        for result, count, batch, found in mapped(work, chain(leading, parts)):
             self._skip([r._replace(line=int(r.line + lines_before)) for r in sorted(batch.rejects)])
             batch.lines, lines_before = batch.lines + lines_before, lines_before + batch.line_count
             self.reading.rows += count
