@@ -9,6 +9,7 @@ from semtype.cli.command import Output, PhotoFiles
 from semtype.cli.discover import MinPhotographers, MinProbability
 from semtype.cli.finding import DeliveryFlags, find_and_deliver
 from semtype.cli.reading import Reading
+from semtype.detect.priors import MIN_PROBABILITY
 
 
 def detect(
@@ -23,7 +24,7 @@ def detect(
         Literal["default", "paper"],
         typer.Option(help="The method; 'paper' is that of Brenner and Izquierdo (2011)."),
     ] = "default",
-    min_probability: MinProbability = 0.35,
+    min_probability: MinProbability = MIN_PROBABILITY,
     min_photographers: MinPhotographers = 1,
     scheduled_only: Annotated[
         bool, typer.Option("--scheduled-only", help="Keep only the events that the query lists.")

@@ -7,6 +7,7 @@ import typer
 from semtype.cli.command import Output, PhotoFiles
 from semtype.cli.finding import DeliveryFlags, find_and_deliver
 from semtype.cli.reading import Reading
+from semtype.detect.priors import MIN_PROBABILITY
 
 MinProbability = Annotated[
     float, typer.Option(metavar="P", help="Keep the events that are at least this likely.")
@@ -23,7 +24,7 @@ def discover(
     all_photos: Annotated[
         bool, typer.Option("--all", help="Put every photo in a group, also those of no event.")
     ] = False,
-    min_probability: MinProbability = 0.35,
+    min_probability: MinProbability = MIN_PROBABILITY,
     min_photographers: MinPhotographers = 1,
     scheduler: Annotated[
         str | None,

@@ -6,31 +6,31 @@ from typing import NamedTuple
 class Weights(NamedTuple):
     """The log odds of an event for each unit of evidence, from tools/fit_detection_weights.py."""
 
-    intercept: float = -4.55
-    event_word: float = 1.7
-    event_word_share: float = 2.02
-    event_word_density: float = 1.56
-    everyday_words: float = -0.47
-    everyday_subjects: float = -0.46
-    pasted_tags: float = -0.82
-    rare_words: float = 0.49
-    edition: float = 0.59
-    duration: float = 0.97
-    pace: float = 0.63
-    evening: float = 0.77
-    no_time_of_day: float = 0.54
+    intercept: float = -4.58
+    event_word: float = 1.79
+    event_word_share: float = 2.09
+    event_word_density: float = 1.58
+    everyday_words: float = -0.42
+    everyday_subjects: float = -0.35
+    pasted_tags: float = -0.78
+    rare_words: float = 0.59
+    edition: float = 0.62
+    duration: float = 1.0
+    pace: float = 0.56
+    evening: float = 0.74
+    no_time_of_day: float = 0.52
     weekend: float = 0.33
-    spread: float = -0.56
-    busy_place: float = -0.24
-    photographers: float = 0.6
-    shared_name: float = 1.16
-    shared_spot: float = 1.03
-    witnesses: float = 0.69
-    learned_words: float = 2.98
-    learned_spot: float = 1.28
-    learned_person: float = 1.09
+    spread: float = -0.55
+    busy_place: float = -0.2
+    photographers: float = 0.58
+    shared_name: float = 1.11
+    shared_spot: float = 1.04
+    witnesses: float = 0.67
+    learned_words: float = 3.04
+    learned_spot: float = 1.27
+    learned_person: float = 1.15
     alone_among_crowds: float = -3.2
-    meaning: float = 0.5
+    meaning: float = 0.3
 
 
 class Priors(NamedTuple):
@@ -74,5 +74,5 @@ class Priors(NamedTuple):
 
 
 PRIORS, WEIGHTS = Priors(), Weights()
-MIN_PROBABILITY = 0.35  # F is highest at half its own value, and it is about 0.7
+MIN_PROBABILITY = 0.3  # F is highest at about half its own value, and a little below that is level
 LEAST_PHOTOS = 3  # for an event that no schedule lists

@@ -5,6 +5,7 @@ a festival does not make its own name and grounds look common.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -125,6 +126,13 @@ class Background:
         # Snow comes in bursts too, but names nothing.
         self.may_name = np.maximum(1 - 2 * matches.everyday[terms], 0.05)
         self.name_share = self._name_shares() * self.may_name
+
+    @cached_property
+    def reliability(self) -> Array:
+        """For each outing, from 0 to 1: how well other days show what is usual in its region."""
+        others = self._outings_near(self.weights, _USUAL_HOURS)
+        others = np.maximum(others - self._outings_near(self.weights, SAME_DAYS_HOURS), 0)
+        return (others + 0.2 * _FEW_OUTINGS) / (others + _FEW_OUTINGS)
 
     def strongest_names(self) -> Array:
         """For each outing, how far the likeliest name among its words is above the prior."""

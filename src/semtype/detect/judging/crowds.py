@@ -53,7 +53,8 @@ def crowd_evidence(
     said, speaker = maxima(attendee, event_words, len(keys)), keys >> 32
     return {
         "photographers": np.log(np.clip(people, 1, _CROWD + 1)),
-        "shared_name": by_name,
+        # Without other days to go by, a city's name looks like a festival's.
+        "shared_name": by_name * means(group, background.reliability, count),
         "shared_spot": by_spot * (people >= _CROWD),
         "witnesses": np.log1p(sums(speaker, said, count) - maxima(speaker, said, count)),
     }

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from semtype.core.arrays import Array
-from semtype.core.segments import maxima
+from semtype.core.segments import maxima, sums
 from semtype.detect.grouping.background import SAME_DAYS_HOURS, Background, Timeline
 from semtype.detect.outings.cutting import Outings
 from semtype.detect.sparse import entries
@@ -14,6 +14,7 @@ from semtype.detect.sparse import entries
 _MOST_LIFT = 3.0  # the log odds that a word, a spot or a person can gain or lose
 _SURE, _SHARPNESS = 0.75, 1.25
 _UNSURE = 1.0  # outings at events, added to those seen and to those expected
+_MANY_WORDS = 25  # among so many, one is likely to look good by chance
 _LEAST_BASE = 0.03  # where events are rarer, one of them would make its words look decisive
 # The prior share of outings that are at events, and how many outings it weighs.
 _AT_EVENTS, _PRIOR_OUTINGS = 0.15, 10
@@ -63,6 +64,7 @@ def learn(
     rows, _, uses = entries(outings.telling_terms)
     words = lift(background.words, rows, uses) * uses
     best, worst = (maxima(rows, each, count).clip(0) for each in (words, -words))
+    best /= 1 + sums(rows, uses, count) / _MANY_WORDS
     spot, located = np.zeros(count), background.located
     spot[located] = np.mean([lift(cells, located) for cells in background.spots], axis=0)
 
