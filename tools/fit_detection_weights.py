@@ -28,7 +28,7 @@ PRIOR = Weights(
     everyday_words=-0.5, everyday_subjects=-0.5, pasted_tags=-1, rare_words=0.1, edition=0.5,
     duration=1, pace=0.3, evening=1, no_time_of_day=0.5, weekend=0.3, spread=-0.5,
     busy_place=-0.3, photographers=0.5, shared_name=1.3, shared_spot=1, witnesses=0.7,
-    learned_words=2.5, learned_spot=1, learned_person=1, alone_among_crowds=-3.2, meaning=0.5,
+    learned_words=2.5, learned_spot=1, learned_person=1, alone_among_crowds=-2.2, meaning=0.3,
 )  # fmt: skip
 _PRIOR_DEVIATION = 0.3
 _ROUNDS = 2  # the weights change the groups, and so the evidence

@@ -83,6 +83,15 @@ def test_a_weekends_walks_in_one_city_are_no_event():
     assert groups(discover(collection(*walks, gig))) == [["gig"]]
 
 
+def test_the_sightseers_of_a_single_day_do_not_run_together(data):
+    photos = read_photos(data / "challenge" / "photos.csv.gz")
+    nights = (photos.values("taken") - np.timedelta64(6, "h")).astype("M8[D]")
+    days = [discover(photos.table.filter(nights == night)) for night in np.unique(nights)[5:25:4]]
+    found = pa.concat_tables(day.assignments for day in days)
+    truth = read_assignments(data / "challenge" / "truth-all-events.csv")
+    assert score(found, truth).clustering.precision > 0.8
+
+
 def test_walks_are_no_events_but_all_puts_every_photo_somewhere():
     photos = collection(bystanders(), outing("undated", None, "cat"))
     assert len(discover(photos)) == 0
@@ -153,7 +162,7 @@ def test_the_simulated_challenge(data):
     everything = score(discover(photos, all_photos=True).assignments, truth).clustering
     assert everything.bcubed_f >= 0.958 - 0.03
     assert everything.nmi >= 0.984 - 0.03
-    assert score(discover(photos).assignments, truth).clustering.f >= 0.9
+    assert score(discover(photos).assignments, truth).clustering.f >= 0.943 - 0.03
 
 
 def test_real_photos_with_wrong_clocks_are_grouped_better_than_by_user(data):

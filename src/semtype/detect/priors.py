@@ -29,7 +29,7 @@ class Weights(NamedTuple):
     learned_words: float = 3.04
     learned_spot: float = 1.27
     learned_person: float = 1.15
-    alone_among_crowds: float = -3.2
+    alone_among_crowds: float = -2.2
     meaning: float = 0.3
 
 

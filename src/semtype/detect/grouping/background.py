@@ -208,7 +208,8 @@ class Background:
         )
         all_others = (self._outings_near(weights, _USUAL_HOURS) - all_near)[self._rows]
         # With few other days to go by, a word is as common as it is on these.
-        guess = (near + 0.3) / (all_near[self._rows] + 100)
+        # That is surer the more uses it has.
+        guess = (near + 0.3) / (all_near[self._rows] + 100 / (1 + (near / 5) ** 2))
         doubt = _FEW_OUTINGS**2 / (_FEW_OUTINGS + all_others)
         others = np.maximum(self._uses_near(uses, _USUAL_HOURS) - near, 0)
         return (others + doubt * guess + _UNSEEN) / (all_others + doubt)
