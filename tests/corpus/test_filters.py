@@ -107,6 +107,15 @@ def test_a_filter_that_keeps_next_to_nothing_does_not_walk_the_corpus(
     assert max(budgets) < len(corpus) / 4
 
 
+def test_of_many_points_only_a_sample_walks_in_vain(corpus, monkeypatch):
+    walked, walk = [], search.find_nearest
+    monkeypatch.setattr(search, "find_nearest", lambda *a: walked.extend(a[5]) or walk(*a))
+    after = np.where(np.arange(5000) % 100 == 1, DAY[0], DAY[31])  # no photo has an odd day
+    near = corpus.neighbour_rows(np.zeros(5000), np.zeros(5000), after=after, before=DAY[32])
+    assert np.array_equal(np.diff(near.offsets), 16 * (after == DAY[0]))
+    assert len(walked) < 500
+
+
 @pytest.mark.parametrize("size", [{"k": 40}, {"sigma_km": 0.05}], ids=str)
 @pytest.mark.parametrize(
     "limits",

@@ -20,6 +20,7 @@ from semtype.geo.walk import UNFINISHED, find_nearest, find_within, scan_nearest
 NO_FILTER = Filter()
 _NEIGHBOURS_A_CHUNK = 1 << 15
 _FIRST_BUDGET, _LARGE_BUDGET = 1 << 12, 1 << 20  # points that one filtered query may try
+_SAMPLE_QUERIES = 128
 _SORTING_COST = 16  # of a point, in points tried
 
 
@@ -124,14 +125,19 @@ def k_nearest(
     # A filter that keeps next to nothing may not show in the nodes, and each query would walk the
     # whole tree. So walks stop at a growing budget, until listing the points that pass is cheaper.
     waiting = _spatial_order(queries)[: len(queries) * bool(k)]
-    budget = _FIRST_BUDGET + 64 * k if filtered else 2**62
+    counts[waiting], budget = UNFINISHED, _FIRST_BUDGET + 64 * k if filtered else 2**62
+    failing = 0.0  # queries that are expected to use up their budget
+    if filtered and len(waiting) > 8 * _SAMPLE_QUERIES:
+        walk(sample := waiting[:: len(waiting) // _SAMPLE_QUERIES], budget)
+        failing = len(waiting) * float(np.mean(counts[sample] == UNFINISHED))
     while len(waiting):
-        walk(waiting, budget)
-        waiting, budget = waiting[counts[waiting] == UNFINISHED], 8 * budget
-        costly = len(waiting) * budget > _SORTING_COST * len(tree.points) or budget > _LARGE_BUDGET
-        if len(waiting) and costly:
+        costly = failing * budget > _SORTING_COST * len(tree.points) or budget > _LARGE_BUDGET
+        if filtered and costly:
             scan(waiting, budget)
             waiting = waiting[counts[waiting] == UNFINISHED]
+        walk(waiting, budget)
+        waiting, budget = waiting[counts[waiting] == UNFINISHED], 8 * budget
+        failing = len(waiting)
 
     if (counts == k).all():
         return Neighbours(offsets_of(counts), rows, km)
