@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semtype.core.arrays import TEXT, TEXT_LIST
+from semtype.core.arrays import TEXT, TEXT_LIST, Array
 from semtype.features.terms import Terms
 from semtype.text.ngrams import ngrams
 from semtype.text.normal import strip_accents
@@ -35,10 +35,12 @@ class WordRules:
 
     def segmented(self, words: pa.Array) -> Tokens:
         """A row for each word: itself without optional marks, or the pieces of an unspaced run."""
-        words = pc.replace_substring_regex(strip_accents(words), f"[{self.optional_marks}]", "")
+        words, marks = strip_accents(words), f"[{self.optional_marks}]"
+        if _matching(words, marks).any():
+            words = pc.replace_substring_regex(words, marks, "")
         scripts, lengths = zip(*self.run_lengths, strict=True)
         any_script = "".join(scripts)
-        unspaced = pc.match_substring_regex(words, f"[{any_script}]").to_numpy(zero_copy_only=False)
+        unspaced = _matching(words, f"[{any_script}]")
         if not unspaced.any():
             return Tokens.of(words)
         runs = re.compile("".join(f"([{script}]+)|" for script in scripts) + f"[^{any_script}]+")
@@ -52,14 +54,20 @@ class WordRules:
         words = pc.utf8_slice_codeunits(words.cast(TEXT), 0, self.longest_word)
         left, rows, groups = np.arange(len(words)), [], []
         for pattern, shortest, longest, pad in self.ngram_sizes:
-            found = pc.match_substring_regex(words.take(left), pattern)
-            found = found.to_numpy(zero_copy_only=False)
+            found = _matching(words, pattern)[left] if pattern else np.ones(len(left), bool)
             rows.append(left[found])
             groups.append(Terms.counted(ngrams(words.take(left[found]), shortest, longest, pad)))
             left = left[~found]
         if len(rows[-1]) == len(words):
             return groups[-1]
         return Terms.stacked(groups).take(np.argsort(np.concatenate(rows)))
+
+
+def _matching(words: pa.Array, pattern: str) -> Array:
+    """Which words match a pattern of other scripts. Most are ASCII, which is quicker to tell."""
+    found = ~pc.string_is_ascii(words).to_numpy(zero_copy_only=False)
+    found[found] = pc.match_substring_regex(words.filter(found), pattern)
+    return found
 
 
 def _pieces(word: str, runs: re.Pattern[str], lengths: tuple[int, ...]) -> list[str]:
