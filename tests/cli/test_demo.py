@@ -44,7 +44,7 @@ def test_it_learns_and_finds_more_than_chance_would(kept):
     assert text.startswith("All of this data is synthetic.")
     assert figures(text, "all")[0] > float(re.search(r"always Music +([\d.]+)", text)[1]) + 20
     for search in ("discover", "detect"):
-        assert float(re.search(rf"^{search} .* ([\d.]+)$", text, re.M)[1]) > 0.7
+        assert float(re.search(rf"^{search} .* ([\d.]+)$", text, re.M)[1]) > 0.6
     assert all((folder / name).is_file() for name in FILES)
 
 

@@ -98,7 +98,8 @@ class Query:
         for number, venue in enumerate(self.venues, 1):
             faults = list(_venue_mistakes(venue, cells))
             if venue.topic not in topics:
-                faults.append(unknown("topic", venue.topic, topics))
+                remedy = f'; add [[topics]] with name = "{venue.topic}"'
+                faults.append(unknown("topic", venue.topic, topics, remedy))
             found += [f"{entry_name('venues', number, venue.name)}: {f}" for f in faults]
         for number, event in enumerate(self.events, 1):
             faults = list(_event_mistakes(event))
@@ -114,10 +115,10 @@ def entry_name(section: str, number: int, label: object) -> str:
     return f"[[{section}]] entry {number}" + (f" ({label})" if label else "")
 
 
-def unknown(kind: str, name: str, known: Iterable[str]) -> str:
-    """The message for a name that is not among the known ones."""
+def unknown(kind: str, name: str, known: Iterable[str], remedy: str = "") -> str:
+    """The message for an unknown name: a known one that is close, or else `remedy`."""
     close = get_close_matches(name, list(known), n=1)
-    return f"unknown {kind} {name!r}" + (f"; did you mean {close[0]!r}?" if close else "")
+    return f"unknown {kind} {name!r}" + (f"; did you mean {close[0]!r}?" if close else remedy)
 
 
 def refuse(source: str, mistakes: list[str]) -> None:
