@@ -75,7 +75,7 @@ def write_pieces(pieces: Iterable[pa.Table], path: PathLike | None, total: int =
     check_table_output(path, places={"lat", "lon"} <= set(first.column_names))
     pieces, step = chain([first], pieces), min(BATCH_ROWS, (1 << 20) // (first.num_columns + 1) + 1)
     # On standard output, a bar would be drawn among the rows.
-    bar = progress.task("Writing", total) if total and not is_stream(path) else nullcontext(abs)
+    bar = progress.task("Writing", total) if total and not is_stream(path) else nullcontext(None)
     with bar as advance, opened_output(path) as file:
         if ending == ".parquet":
             import pyarrow.parquet as pq
@@ -94,7 +94,8 @@ def write_pieces(pieces: Iterable[pa.Table], path: PathLike | None, total: int =
             if is_stream(path) and file.isatty():
                 text = pc.replace_substring_regex(text, _STEERS_A_TERMINAL, "\ufffd")
             file.write(arrays.text_bytes(text)[1 if opening and not number else 0 :])  # its comma
-            advance(len(text))
+            if advance:
+                advance(len(text))
         file.write(closing)
 
 

@@ -34,13 +34,14 @@ class ByteStream:
     undecodable = "is not UTF-8 text. If the whole file is not, give --encoding, such as cp1252"
     file: BinaryIO | None = None  # if the bytes are those of a file that can seek
 
-    def __init__(self, read: Callable[[int], bytes], advance: Callable[[float], Any] = abs) -> None:
+    def __init__(self, read: Callable[[int], bytes], advance: Any = None) -> None:
         self.position, self._read, self._held, self._advance = 0, read, b"", advance
 
     def count(self, size: int) -> None:
         """Note that this many more bytes have been taken from the source."""
         self.position += size
-        self._advance(size)
+        if self._advance:
+            self._advance(size)
 
     def head(self, size: int = _HEAD_BYTES) -> bytes:
         """The next bytes, which stay to be read."""

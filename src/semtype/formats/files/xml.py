@@ -13,9 +13,6 @@ from semtype.formats.files import flickr
 from semtype.formats.files.records import Record, Records, open_records
 from semtype.formats.files.streams import ByteStream
 
-# Flickr's `raw` is a tag as it was typed.
-_TAGS = etree.XPath("tag/text() | */tag/@raw | */tag[not(@raw)]/text()", smart_strings=False)
-
 
 def open_xml(stream: ByteStream) -> Sheet:
     """A row a `<photo>`: its attributes, its children's attributes and text, and its tags."""
@@ -57,7 +54,8 @@ def _record(photo: Any, kind: type) -> Record:
             row.setdefault(key, value)
         name = child.tag.rpartition("}")[2]
         if name in ("tag", "tags") and (name == "tag" or len(child)):
-            row["tags"] = _TAGS(photo)
+            tags = photo.iter("{*}tag")  # Flickr's `raw` is a tag as it was typed
+            row["tags"] = [(kind is not dict and tag.get("raw")) or tag.text or "" for tag in tags]
         elif name not in row:
             text = ("".join(child.itertext()) if len(child) else child.text or "").strip()
             if text or name in ("title", "description", "tags"):
