@@ -45,6 +45,7 @@ def test_with_no_id_each_row_is_an_event_and_other_columns_are_kept(file):
     events = read_events(file("types,title,Venue\nArt,same,007\n,same,\n"))
     assert described(events) == [("1", ["Art"], ["same"]), ("2", [], ["same"])]
     assert events.table["Venue"].to_pylist() == ["007", None]
+    assert read_events(file("b,title,a\n1,2,3\n")).table.column_names[2:] == ["b", "title", "a"]
     assert events.readings[0].counts["events with no type"] == 1
 
 

@@ -170,7 +170,7 @@ class _SheetReader:
     def _wanted(self, header: list[str]) -> list[str]:
         matched = [column for found in self._matched(header).values() for column in chain(*found)]
         others = header if self.request.keep_others else []
-        return list(dict.fromkeys(matched + others)) or header[:1]
+        return list(dict.fromkeys(others + matched)) or header[:1]
 
     def _check_columns(self, header: list[str]) -> None:
         matched, has = set(self._matched(header)), f"It has: {columns.listed(header)}."
