@@ -85,7 +85,7 @@ def calibration(data: Path) -> Iterator[list[str]]:
         chances += found.table["probability"].filter(unclear < 0.5).to_pylist()
         outcomes += list((at_event > (1 - unclear) / 2)[unclear < 0.5])
     yield ["probability", "groups", "mean probability", "share at events"]
-    for low, high in pairwise([0.05, 0.15, 0.3, 0.65, 0.9, 1.01]):
+    for low, high in pairwise([0.05, 0.15, 0.35, 0.65, 0.9, 1.01]):
         kept = (np.array(chances) >= low) & (np.array(chances) < high)
         shares = (f"{np.mean(each, where=kept):.2f}" for each in (chances, outcomes))
         yield [f"{low} to {min(high, 1)}", str(kept.sum()), *shares]

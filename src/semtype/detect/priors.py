@@ -74,5 +74,5 @@ class Priors(NamedTuple):
 
 
 PRIORS, WEIGHTS = Priors(), Weights()
-MIN_PROBABILITY = 0.3  # F is highest at about half its own value, and a little below that is level
+MIN_PROBABILITY = 0.35  # F is highest near half its own value, which is about 0.75
 LEAST_PHOTOS = 3  # for an event that no schedule lists
