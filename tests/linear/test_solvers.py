@@ -96,7 +96,8 @@ def test_no_rows_or_empty_ones_teach_no_weights(rows):
 
 @pytest.mark.parametrize("dense", [False, True])
 @pytest.mark.parametrize("warmed", [False, True])
-def test_logistic_regressions_are_liblinears(dense, warmed):
+def test_logistic_regressions_are_liblinears(dense, warmed, monkeypatch):
+    monkeypatch.setattr(logistic, "_MANY_ROWS", 100)
     targets, warm = TARGETS[ROWS], WarmStart()
     costs = np.random.default_rng(3).uniform(0, 3, targets.shape) * (ROWS > 30)[:, None]
     matrix = DENSE[:, :30] + 3 * DENSE[:, :1] - 1 if dense else MATRIX[ROWS]

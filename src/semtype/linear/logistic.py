@@ -33,6 +33,7 @@ from semtype.linear.rows import (
 from semtype.linear.solution import Linear, WarmStart
 
 _MOST_PRODUCTS = 50
+_MANY_ROWS, _SAMPLE_STEP = 1 << 15, 8
 _STEP_CELLS = 1 << 14  # of a dense Hessian at a time, whose inputs then stay in the cache
 _RESIDUAL_SHARE = 0.03  # of its square, at which conjugate gradients stop
 
@@ -61,6 +62,9 @@ def _first_guess(targets: Array, costs: Array) -> Array:
 
 def _fit_dense(matrix: Array, targets: Array, costs: Array, start: Linear | None) -> Linear:
     """The penalty is the same along any axes, and uncorrelated ones take far fewer products."""
+    if start is None and len(matrix) > _MANY_ROWS:  # the first Newton steps need only a sample
+        sample = slice(None, None, _SAMPLE_STEP)
+        start = _fit_dense(matrix[sample], targets[sample], _SAMPLE_STEP * costs[sample], None)
     matrix = np.column_stack([matrix, np.ones(len(matrix))])
     axes = np.linalg.eigh(matrix.T @ matrix)[1]
     weights = np.outer(axes[-1], _first_guess(targets, costs))
