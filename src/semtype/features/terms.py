@@ -162,6 +162,9 @@ class TermView:
     def fit_transform(self, events: Events) -> csr_array:
         terms = self.terms(events)
         used = terms.event_counts() > 0
+        if used.all():  # as it is for a whole training set, whose rows then need no copy
+            self._vocabulary = terms.vocabulary
+            return self._scaled(terms.matrix)
         self._vocabulary = terms.vocabulary.filter(used)
         return self._scaled(terms.moved(renumbered(used), len(self._vocabulary)))
 
