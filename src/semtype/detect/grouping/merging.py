@@ -18,7 +18,7 @@ from semtype.detect.sparse import entries
 
 _HOPELESS = -7.0  # log odds below which a pair is not looked at again
 _DECISIVE = 6.0  # log odds above which a pair need not wait for better ones
-_CROWD = 5  # visits, from which a group takes in any number of smaller ones at once
+_CROWD = 5  # visits; a group of so many may absorb any number of smaller ones in one round
 _MOST_ROUNDS = 40
 _OVERNIGHT_HOURS = 18
 

@@ -18,7 +18,7 @@ MARGIN_KM = 0.3  # a geotag further than this outside a venue is elsewhere
 _ROUGH_KM = 1.0  # unless its outing names the venue
 _HABITUAL = 0.3  # what a venue's name counts for if its user puts it on everything
 _COMMON_SHARE = 0.05  # of a region's outings
-# Log odds that a group was at a venue.
+# Log odds that a group was at a venue: the prior, and what each kind of evidence adds.
 _ELSEWHERE, _GEOTAG, _NAME, _REGULAR, _NO_NAME, _OTHER_REGION = -3.0, 6.0, 5.5, 3.0, -0.3, -8.0
 # Log odds, added to a group's own, that it was an event of the venue's topic.
 _AT_A_VENUE, _TOPIC_WORD, _OTHER_TYPE = 0.2, 3.3, -9.0
