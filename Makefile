@@ -1,6 +1,7 @@
 PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
+IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile
 # The installer's output is shown only if it fails.
 install = $(BIN)/python -m pip install --editable '.[$(1)]' >.venv/install.log 2>&1 \
 	|| { cat .venv/install.log; exit 1; }
@@ -11,7 +12,7 @@ demo: .venv/run.stamp
 	@$(BIN)/semtype demo -o demo
 
 test: .venv/dev.stamp
-	$(BIN)/pytest
+	$(BIN)/pytest $(IN_PARALLEL)
 
 # In an environment of its own, since PyTorch is large and nothing else may need it.
 test-encoder:
@@ -32,7 +33,7 @@ test-install: .venv/dev.stamp
 test-lowest: .venv/dev.stamp
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable '.[dev]'
-	NUMBA_CACHE_DIR=.venv/lowest/kernels .venv/lowest/bin/pytest
+	NUMBA_CACHE_DIR=.venv/lowest/kernels .venv/lowest/bin/pytest $(IN_PARALLEL)
 
 $(BIN)/python:
 	@$(PYTHON) -m venv .venv

@@ -22,6 +22,11 @@ def answers(corpus, folder):
     grid = {"events_k": [1, 3], "events_sigma_km": [], "method": "median", "learner": "svm"}
     # Enough queries for pykdtree and OpenMP to want threads of their own.
     near = semtype.NearestEvents().fit(synthetic_split()[0]).transform(synthetic_split()[0])
+    venue = semtype.Venue("Hall", "music", lat=lat[0], lon=lon[0])
+    query = semtype.Query(topics=(semtype.Topic("music"),), venues=(venue,))
+    features = semtype.extract_features(
+        events, folder / "features.npz", view="nearest-documents", corpus=local
+    )
     return {
         "predict": predictions.table.to_pydict(),
         "evaluate": semtype.evaluate(events, settings=paper),
@@ -32,6 +37,8 @@ def answers(corpus, folder):
         "locate": semtype.locate(synthetic_split()[1]).lat.tolist(),
         "meanshift": semtype.meanshift(lat, lon).labels.tolist(),
         "discover": len(semtype.discover(photos)),
+        "detect": semtype.detect_events(photos, query).assignments.to_pydict(),
+        "features": features.lines,
     }
 
 

@@ -137,7 +137,7 @@ def score(found: pa.Table, truth: pa.Table, *, ignore: Iterable[str] | pa.Array 
 
 
 def _match_events(ours: Array, theirs: Array, ignored: Array) -> EventMatches:
-    """The photos of very small true events are ignored too, and so are found events half of them."""
+    """Very small true events are ignored too, and so is a found event that is half ignored."""
     is_small = sums(theirs, None, theirs.max() + 1) < _LEAST_EVENT_PHOTOS
     ignored = ignored | ((theirs >= 0) & is_small[theirs])
     is_judged = np.append(means(ours, ignored, ours.max() + 1) < 0.5, False)

@@ -70,7 +70,7 @@ class Demo:
 def run_demo() -> Demo:
     """Run every step with its default settings. Leaves no file behind."""
     world = make_world(cities=1, spots=400, words=len(EVERYDAY_WORDS))
-    collection = make_collection(world, 15_000, days=60)
+    collection = make_collection(world, 15_000, days=60, geotag_share=0.8)
     discovered, detected = (
         Finding(found, summarise(found), score(found.assignments, truth))
         for found, truth in (
