@@ -1,4 +1,7 @@
-"""All that the model assumes before it sees a collection. docs/detection-model.md explains each."""
+"""The priors of grouping and the weights of judging. docs/detection-model.md explains each.
+
+The windows and thresholds of a single stage stand at the top of its module.
+"""
 
 from typing import NamedTuple
 
@@ -44,9 +47,7 @@ class Priors(NamedTuple):
     day_off: float = 0.03  # of a clock that is a day off
     several_days: float = 0.15  # of another day of the same event
     upload_hours: float = 100.0  # the usual wait before an upload
-    next_day: float = (
-        3.0  # the odds that all-day crowds on one spot and adjacent days are one event
-    )
+    next_day: float = 3.0  # the odds that all-day crowds on one spot a day apart are one event
     show_hours: float = 2.5  # the middle half of a show's outings spans less
 
     # Place

@@ -29,9 +29,9 @@ _BURST_HOURS = (3.0, 30.0)  # a show's crowd, and a festival's
 _BUSY_OUTINGS = 30.0  # beyond so many in the same days, more of them are a crowd and no usual rate
 _CELL_KM = (0.25, 1.2)
 _GRID_SHIFTS = (0.0, 0.5)
-_TOWN_KM2 = 60.0
-_FEW_OUTINGS = 20.0
-_UNSEEN = 0.1
+_TOWN_KM2 = 60.0  # over which the prior spreads a region's outings
+_FEW_OUTINGS = 20.0  # the weight of the prior against a region's outings on other days
+_UNSEEN = 0.1  # uses added to every word, so that none has a rate of zero
 _GENRE_SHARE = 0.03  # of outings at events, the least that have a word such as `concert`
 
 
@@ -106,9 +106,9 @@ class Background:
         self._rows, terms, self._uses = entries(outings.telling_terms)
         self.words = Timeline(self._rows, hours, terms, region[self._rows])
         # An outing of no known region is compared with those of all regions.
-        self._is_adrift = ~regions.is_known
+        self._has_no_region = ~regions.is_known
         self._words_anywhere = self.words
-        if self._is_adrift.any() and not self._is_adrift.all():
+        if self._has_no_region.any() and not self._has_no_region.all():
             self._words_anywhere = Timeline(self._rows, hours, terms)
         self.located = located = np.flatnonzero(outings.located)
         self.cells = {
@@ -149,7 +149,7 @@ class Background:
         relative = weights * (region.total(self.weights) + 3) / (region.total(weights) + 0.5)
         anywhere = self._per_hour(self._anywhere, weights)
         return Rates(
-            per_hour=np.where(self._is_adrift, anywhere, self._per_hour(region, weights)),
+            per_hour=np.where(self._has_no_region, anywhere, self._per_hour(region, weights)),
             per_hour_anywhere=anywhere,
             per_km2=self._per_km2(relative),
             word_share=self._word_shares(relative),
@@ -190,7 +190,7 @@ class Background:
         near = self.in_region.near(weights, reach_hours)
         if self._words_anywhere is self.words:
             return near
-        return np.where(self._is_adrift, self._anywhere.near(weights, reach_hours), near)
+        return np.where(self._has_no_region, self._anywhere.near(weights, reach_hours), near)
 
     def _uses_near(self, uses: Array, reach_hours: float) -> Array:
         """For each use of a word, the weight of its uses in that region within reach."""
@@ -198,7 +198,7 @@ class Background:
         if self._words_anywhere is self.words:
             return near
         anywhere = self._words_anywhere.near(uses, reach_hours)
-        return np.where(self._is_adrift[self._rows], anywhere, near)
+        return np.where(self._has_no_region[self._rows], anywhere, near)
 
     def _word_shares(self, weights: Array) -> Array:
         uses = self._uses * weights[self._rows]

@@ -28,7 +28,7 @@ from semtype.geo.sphere import EARTH_RADIUS_KM
 REACH_HOURS = 54.0  # a clock that is a day off, or a festival with a day unphotographed
 _COMPARED = 12  # outings of each group whose times are compared
 _SURE = 0.999
-_CROWD = 8  # photographers, from whom the hours of an event can be told
+_CROWD_PEOPLE = 8  # photographers, from whom the hours of an event can be told
 
 
 class Times(NamedTuple):
@@ -194,7 +194,7 @@ def _compare(
         other_day *= _either(max(silent_b, new_acts), lacked_by_b)
         company = priors.company * max(people_a, people_b) ** priors.crowd_growth
         odds = company * region * (same_time + other_day)
-        is_all_day = min(people_a, people_b) >= _CROWD and not (
+        is_all_day = min(people_a, people_b) >= _CROWD_PEOPLE and not (
             groups.is_show[a] or groups.is_show[b]
         )
         if is_all_day and is_adjacent and _squared_km(groups, a, b) < priors.grounds_km**2:

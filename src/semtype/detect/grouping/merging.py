@@ -18,7 +18,7 @@ from semtype.detect.sparse import entries
 
 _HOPELESS = -7.0  # log odds below which a pair is not looked at again
 _DECISIVE = 6.0  # log odds above which a pair need not wait for better ones
-_CROWD = 5  # visits; a group of so many may absorb any number of smaller ones in one round
+_CROWD_VISITS = 5  # visits; a group of so many may absorb any number of smaller ones in one round
 _MOST_ROUNDS = 40
 _OVERNIGHT_HOURS = 18
 
@@ -73,7 +73,7 @@ def merge(
     """
     merged, log_odds = _merge(start, log_odds, pairs, likelihood, least)
     # Two crowds can fit although the outings by which they touch did not.
-    in_crowd = (merged.total(None) >= _CROWD)[merged.group]
+    in_crowd = (merged.total(None) >= _CROWD_VISITS)[merged.group]
     return _merge(merged, log_odds, pairs[:, in_crowd[pairs].all(axis=0)], likelihood, least)[0]
 
 
@@ -132,7 +132,7 @@ def _match(hosts: Array, guests: Array, sizes: Array, role: Array, accepted: Arr
     """Go through the pairs, best first. `accepted` comes in as which of them are ready."""
     for pair in range(len(hosts)):
         host, guest = hosts[pair], guests[pair]
-        if sizes[host] >= _CROWD > sizes[guest]:
+        if sizes[host] >= _CROWD_VISITS > sizes[guest]:
             accepted[pair] = role[host] != _GUEST and role[guest] == _FREE
         else:
             accepted[pair] &= role[host] < _HOST and role[guest] < _HOST

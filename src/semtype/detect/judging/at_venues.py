@@ -21,8 +21,9 @@ _COMMON_SHARE = 0.05  # of a region's outings
 # Log odds that a group was at a venue: the prior, and what each kind of evidence adds.
 _ELSEWHERE, _GEOTAG, _NAME, _REGULAR, _NO_NAME, _OTHER_REGION = -3.0, 6.0, 5.5, 3.0, -0.3, -8.0
 # Log odds, added to a group's own, that it was an event of the venue's topic.
-_AT_A_VENUE, _TOPIC_WORD, _OTHER_TYPE = 0.2, 3.3, -9.0
+_AT_A_VENUE, _TOPIC_WORD = 0.2, 3.3
 _BY_DAY = -3.0  # and with no word of the topic, in the hours when a venue has its sightseers
+_OF_TOPIC, _OTHER_TYPE = 3.0, -9.0  # log odds that an event there is of no other type
 _MOST_BY_WORDS = 4.5  # for a group with geotags
 _HOME_SIDE = 0.6  # what a term of the venue counts for, against 1 for one of its topic
 _VENUE_KM = 0.3  # a wider circle holds more than the venue, and says less
@@ -40,7 +41,7 @@ def find_venues(
     own, other = _topic_evidence(model, query, venue)
     fit = _AT_A_VENUE - np.log(np.maximum(radius_km / _VENUE_KM, 1))
     fit += _TOPIC_WORD * own + _BY_DAY * (1 - own) * verdicts.evidence["evening"].clip(max=0) ** 2
-    of_topic = expit(3 + _OTHER_TYPE * np.maximum(other - own, 0))
+    of_topic = expit(_OF_TOPIC + _OTHER_TYPE * np.maximum(other - own, 0))
     return venue, there * of_topic * expit(verdicts.log_odds + fit)
 
 

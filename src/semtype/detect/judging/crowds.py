@@ -13,7 +13,7 @@ from semtype.geo.sphere import km_between
 
 _SESSION_HOURS = 5.0
 _SPOT_KM = 0.25
-_CROWD = 3  # two people on one spot are as often companions or a coincidence
+_CROWD_PEOPLE = 3  # two people on one spot are as often companions or a coincidence
 
 
 def crowd_evidence(
@@ -52,10 +52,10 @@ def crowd_evidence(
 
     said, speaker = maxima(attendee, event_words, len(keys)), keys >> 32
     return {
-        "photographers": np.log(np.clip(people, 1, _CROWD + 1)),
+        "photographers": np.log(np.clip(people, 1, _CROWD_PEOPLE + 1)),
         # Without other days to go by, a city's name looks like a festival's.
         "shared_name": by_name * means(group, background.reliability, count),
-        "shared_spot": by_spot * (people >= _CROWD),
+        "shared_spot": by_spot * (people >= _CROWD_PEOPLE),
         "witnesses": np.log1p(sums(speaker, said, count) - maxima(speaker, said, count)),
     }
 

@@ -13,7 +13,7 @@ _NO_PAUSE_HOURS, _LONGEST_PAUSE_HOURS = 0.25, 4.0
 _LONGEST_RUN_HOURS = 12.0
 _FURTHEST_KM = 1.5
 _TYPICAL_PHOTOS = 8
-_FRESH = 0.3  # the share of a photo's words that its run has not used before
+_NEW_WORD_SHARE = 0.3  # the share of a photo's words that its run has not used before
 _CORRELATED = 0.8  # a photo's words come together, so each counts for less
 _REMEMBERED = 8  # the latest runs kept for each term
 _CELLS = 1 << 16  # map squares, hashed; each acts as one more term
@@ -79,7 +79,7 @@ def _follow(
                         # A word that this person uses on most days tells nothing apart.
                         habit = (days[term, 1] - 1) / (active_days + 1) if known else 0.0
                         usual = min(max(commonness[term], habit), 1.0)
-                        unshared += math.log(_FRESH + (1 - _FRESH) * usual)
+                        unshared += math.log(_NEW_WORD_SHARE + (1 - _NEW_WORD_SHARE) * usual)
                     found = _vote(recent, term, usual, photo, oldest, table, candidates, found)
 
                 best, best_odds = count, 0.0
@@ -133,7 +133,7 @@ def _vote(
             candidates[found] = other
             found += 1
         share = min(recent[term, slot, 1] / (table[other, _PHOTOS] + 0.5), 1.0)
-        table[other, _VOTES] += math.log1p((1 - usual) * share / usual / _FRESH / 2)
+        table[other, _VOTES] += math.log1p((1 - usual) * share / usual / _NEW_WORD_SHARE / 2)
     return found
 
 
