@@ -91,7 +91,7 @@ def measure(
     times: list[float] = []
     process = psutil.Process()
     start_resident, start_private = _memory(process)
-    with progress.task(f"Timing {name}"), _watching(process) as peaks:
+    with progress.task(f"Timing {name}"), watching_memory(process) as peaks:
         while True:
             with progress.report_progress(lambda task: None):
                 start = time.perf_counter()
@@ -121,7 +121,7 @@ def measure_process(
             with tempfile.TemporaryFile("w+") as log:
                 start = time.perf_counter()
                 child = subprocess.Popen(map(str, command), stdout=subprocess.DEVNULL, stderr=log)
-                with _watching(psutil.Process(child.pid)) as peaks:
+                with watching_memory(psutil.Process(child.pid)) as peaks:
                     status = child.wait()
                     times.append(time.perf_counter() - start)
                 if status:
@@ -147,7 +147,7 @@ def _memory(process: psutil.Process) -> tuple[int, int]:
 
 
 @contextmanager
-def _watching(process: psutil.Process) -> Iterator[list[int]]:
+def watching_memory(process: psutil.Process) -> Iterator[list[int]]:
     """Yields [resident, private], raised to the highest bytes seen until the block ends."""
     peaks, stop = [0, 0], threading.Event()
 

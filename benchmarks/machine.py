@@ -14,7 +14,7 @@ from semtype.core.threads import map_ranges, thread_count
 
 _LIBRARIES = (
     "semtype", "numba", "numpy", "pyarrow", "scipy", "scikit-learn", "pykdtree", "napf", "pandas",
-    "polars",
+    "polars", "duckdb",
 )  # fmt: skip
 _CHUNK_BYTES = 1 << 22
 

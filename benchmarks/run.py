@@ -80,7 +80,7 @@ def main(
         ),
     ] = None,
 ) -> None:
-    """Time semtype beside its peers on the same threads. Needs about 300 bytes of RAM a photo."""
+    """Time semtype beside its peers on the same threads. Needs about 400 bytes of RAM a photo."""
     benchmarks = chosen(rows.split(","))
     if corpus:
         photos = len(Corpus.open(corpus))

@@ -12,7 +12,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from benchmarks.harness import Row, Timing
+import psutil
+
+from benchmarks.harness import Row, Timing, watching_memory
 
 THREADS = 16
 _SAMPLE_INTERVAL_S = 0.004
@@ -24,17 +26,18 @@ def serial_share_row(work: str, arguments: Sequence[object]) -> Row:
     child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     start = sampled = time.perf_counter()
     serial_s = 0.0
-    while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
-        time.sleep(_SAMPLE_INTERVAL_S)
-        alone, now = _runnable_threads(child.pid) == 1, time.perf_counter()
-        serial_s, sampled = serial_s + alone * (now - sampled), now
+    with watching_memory(psutil.Process(child.pid)) as peaks:  # ru_maxrss starts at the parent's
+        while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
+            time.sleep(_SAMPLE_INTERVAL_S)
+            alone, now = _runnable_threads(child.pid) == 1, time.perf_counter()
+            serial_s, sampled = serial_s + alone * (now - sampled), now
     _, child.returncode, usage = ended
     if child.returncode:
         raise RuntimeError(f"{work} failed: {' '.join(map(str, arguments))}")
-    cpu_s, peak_bytes = usage.ru_utime + usage.ru_stime, 1024 * usage.ru_maxrss
+    cpu_s = usage.ru_utime + usage.ru_stime
     return Row(
         f"{work}, on {THREADS} threads",
-        Timing("semtype", sampled - start, peak_bytes, peak_bytes),
+        Timing("semtype", sampled - start, *peaks),
         details={"serial share": serial_s / cpu_s, "serial s": serial_s, "CPU s": cpu_s},
     )
 
