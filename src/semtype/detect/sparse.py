@@ -4,7 +4,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from semtype.core.arrays import Array, row_of_each
-from semtype.core.segments import best_of
 
 
 def matrix(values: Array | float, rows: Array, columns: Array, shape: tuple[int, int]) -> csr_array:
@@ -38,10 +37,3 @@ def cells(table: csr_array, rows: Array, columns: Array) -> Array:
     wanted = (np.asarray(rows, np.int64) << 32) + columns
     found = keys.searchsorted(wanted)
     return np.where(keys[found] == wanted, np.append(values, 0)[found], 0)
-
-
-def best_columns(table: csr_array) -> tuple[Array, Array]:
-    """Each row's largest stored value, as (column, value); (-1, 0) for an empty row."""
-    rows, columns, values = entries(table.sorted_indices())
-    best = best_of(rows, values, table.shape[0])
-    return np.append(columns, -1)[best], np.append(values, 0)[best]
