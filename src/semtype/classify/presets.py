@@ -18,7 +18,7 @@ from semtype.classify.settings import (
 from semtype.core.errors import InputError
 from semtype.core.outputs import PathLike
 from semtype.core.tables import Events
-from semtype.corpus.corpus import Corpus
+from semtype.corpus.corpus import Corpus, as_corpus
 from semtype.features.bag_of_words import BagOfWords
 from semtype.features.context import Circumstances, Photographers
 from semtype.features.embeddings import EmbeddedTypes, Embedding
@@ -57,7 +57,7 @@ def check_described(events: Events, own_views: bool) -> None:
 
 
 def open_corpus(corpus: Corpus | PathLike | None) -> Corpus | None:
-    return corpus if corpus is None or isinstance(corpus, Corpus) else Corpus.open(corpus)
+    return None if corpus is None else as_corpus(corpus)
 
 
 def base_learners(

@@ -319,3 +319,8 @@ def _check_room(neighbours: int, bytes_each: int) -> None:
             f"{neighbours:,} neighbours would take over half of the memory. Ask for fewer points "
             "at once, or for a smaller k or radius."
         )
+
+
+def as_corpus(source: Corpus | PathLike) -> Corpus:
+    """A corpus as it is, or the one at a path."""
+    return source if isinstance(source, Corpus) else Corpus.open(source)

@@ -13,7 +13,7 @@ from semtype.core.outputs import PathLike, check_hdf5_output, check_outputs
 from semtype.core.tables import Reading
 from semtype.corpus.cleaning import clean
 from semtype.corpus.collecting import open_stream
-from semtype.corpus.corpus import Corpus
+from semtype.corpus.corpus import Corpus, as_corpus
 from semtype.corpus.layout import FORMAT_VERSION, KIND, UNKNOWN_TIME
 from semtype.corpus.ordering import rows_in_order, values_in_order
 from semtype.formats.options import ReadOptions
@@ -32,7 +32,7 @@ def index_photos(
     entries = source if isinstance(source, list | tuple) else [source]
     check_outputs([path], [e.path if isinstance(e, Corpus) else e for e in entries])
     check_hdf5_output(path)
-    corpora = [e if isinstance(e, Corpus) else Corpus.open(e) for e in entries if _is_stored(e)]
+    corpora = [as_corpus(e) for e in entries if _is_stored(e)]
     others = [entry for entry in entries if not _is_stored(entry)] if corpora else source
     stream = None
     if not corpora or others:

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from semtype.core.arrays import Array
 from semtype.core.errors import InputError
 from semtype.core.outputs import PathLike
-from semtype.corpus.corpus import Corpus
+from semtype.corpus.corpus import Corpus, as_corpus
 from semtype.corpus.documents import DEFAULT_K, Search
 from semtype.corpus.filters import Time, checked_time
 from semtype.features.extraction import NOTHING_NEAR, column_numbers, cut_to, document_features
@@ -78,7 +78,7 @@ class NearbyTags(TransformerMixin, BaseEstimator):
         return tags
 
     def _fit(self, X: Any) -> tuple[Iterable[Rows], int]:
-        search = self._search(_opened(self.corpus), X, fitting=True)
+        search = self._search(as_corpus(self.corpus), X, fitting=True)
         tags, pieces = document_features(search, None, **self._size())
         if not len(tags):
             raise InputError(f"NearbyTags has no columns: {NOTHING_NEAR.format('points')}.")
@@ -126,14 +126,10 @@ class _Columns:
     def in_corpus(self, source: Corpus | PathLike) -> tuple[Corpus, Array]:
         """The opened corpus, and the `column_numbers` of its tags."""
         if self._last is None or self._last[0] != source:
-            corpus = _opened(source)
+            corpus = as_corpus(source)
             positions = lookup_sorted(self.tags, *corpus.vocabulary_buffers)
             self._last = source, corpus, column_numbers(positions, corpus.tag_count)
         return self._last[1:]
-
-
-def _opened(corpus: Corpus | PathLike) -> Corpus:
-    return corpus if isinstance(corpus, Corpus) else Corpus.open(corpus)
 
 
 def _degrees_of_points(points: Any) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ from semtype.core.errors import InputError
 from semtype.core.outputs import PathLike
 from semtype.core.tables import Events, Reading
 from semtype.corpus import own_photos
-from semtype.corpus.corpus import Corpus
+from semtype.corpus.corpus import Corpus, as_corpus
 from semtype.corpus.filters import Time
 from semtype.features import extraction
 from semtype.features.event_search import Limits, coverage_of, search_events
@@ -100,7 +100,7 @@ def extract_features(
     else:
         if corpus is None:
             raise InputError("nearest-documents needs a corpus.")
-        corpus = corpus if isinstance(corpus, Corpus) else Corpus.open(corpus)
+        corpus = as_corpus(corpus)
         places = locate(events, method, bandwidth_km)
         search, of_known = search_events(corpus, events, places, limits), None
         if ending_of(output) != ".h5":
