@@ -1,18 +1,16 @@
 """`detect` against a plain scikit-learn version of the paper, and how `discover` scales."""
 
-import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import semtype
 from benchmarks.harness import Row, measure_process, require, semtype_command
-from benchmarks.workload import Workload
+from benchmarks.workload import DATA, Workload
 from semtype.formats.query import write_query
 from semtype.synthetic.collection import Collection, make_collection
 from semtype.synthetic.world import make_world
 
-DATA = Path(os.environ.get("SEMTYPE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 CHALLENGE = DATA / "challenge"
 _CHALLENGE_PHOTOS = 73_645
 _LARGE_PHOTOS = 5_000_000

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 import semtype
-from benchmarks.detect import DATA
 from benchmarks.real_collections import FILES, dbscan_events, read_labelled, word_list_events
+from benchmarks.workload import DATA
 from semtype.cli.console import table_lines
 from semtype.core.arrays import row_of_each
 from semtype.core.segments import means

@@ -15,11 +15,10 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 import semtype
-from benchmarks.detect import DATA
 from benchmarks.harness import Row, measure_process, require, semtype_command
 from benchmarks.real_collections import Labelled, read_labelled
 from benchmarks.serial_share import serial_share_row
-from benchmarks.workload import Workload
+from benchmarks.workload import DATA, Workload
 from semtype.core.arrays import joined
 
 _YEAR = "2010"

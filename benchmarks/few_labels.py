@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 import semtype
-from benchmarks.detect import DATA
 from benchmarks.real_collections import read_labelled
+from benchmarks.workload import DATA
 from semtype.classify.training.taxonomy import with_types
 from semtype.cli.console import table_lines
 from semtype.core.arrays import TEXT_LIST, row_of_each

@@ -1,7 +1,6 @@
 """`semtype index` as a whole process, on synthetic and real tags, beside scripts that do less."""
 
 import json
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import pyarrow.csv
 
 from benchmarks.harness import Row, Timing, measure_process, peer_command, require, semtype_command
 from benchmarks.serial_share import serial_share_row
-from benchmarks.workload import Workload
+from benchmarks.workload import DATA, Workload
 from semtype.core.arrays import TEXT, joined
 from semtype.corpus.corpus import Corpus
 from semtype.synthetic.corpus import FIRST_TAKEN, SPAN_DAYS
@@ -45,7 +44,7 @@ def serial_rows(workload: Workload) -> Iterator[Row]:
 
 def real_rows(workload: Workload) -> Iterator[Row]:
     """Needs the public samples, in `SEMTYPE_DATA`."""
-    folder = Path(os.environ.get("SEMTYPE_DATA", "../shared/data")) / "real"
+    folder = DATA / "real"
     if folder.is_dir():
         text = workload.folder / "index.tsv"
         write_rows(text, copies_of_real_photos(folder, min(_ROWS, 8 * workload.photos)))

@@ -1,5 +1,6 @@
 """The inputs of one benchmark run, each made when first needed."""
 
+import os
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +22,7 @@ from semtype.synthetic.events import PAPER_EVENTS, make_events
 from semtype.synthetic.files import write_corpus
 from semtype.synthetic.world import World, make_world
 
+DATA = Path(os.environ.get("SEMTYPE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 _FULL_WORK_FROM_PHOTOS = 1_000_000
 
 

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from benchmarks.detect import DATA
 from benchmarks.real_collections import FILES, Labelled, read_labelled
+from benchmarks.workload import DATA
 from semtype.core.arrays import Array, row_of_each
 from semtype.core.segments import means
 from semtype.detect.discovery import fit_model
