@@ -15,7 +15,8 @@ test: .venv/dev.stamp
 	$(BIN)/pytest $(IN_PARALLEL)
 
 # In an environment of its own, since PyTorch is large and nothing else may need it.
-test-encoder:
+# It lies inside .venv, which two parallel jobs must not both create.
+test-encoder: | $(BIN)/python
 	$(PYTHON) -m venv .venv/encoder
 	.venv/encoder/bin/pip install --quiet --no-compile --editable '.[encoder]' $(TORCH) pytest hypothesis
 	.venv/encoder/bin/pytest tests/encoder
