@@ -41,7 +41,7 @@ class Growing:
         """Add values. `expected`, a guess at the final length, saves copies on the way there."""
         end = self._size + values.size
         if end > len(self._room):
-            unguided = max(4 * end, min(64 * end, _LARGE_BYTES // self._room.itemsize))
+            unguided = max(4 * end, min(512 * end, _LARGE_BYTES // self._room.itemsize))
             room = np.empty(max(expected, 2 * end) if expected else unguided, self._room.dtype)
             room[: self._size] = self._room[: self._size]
             self._room = room

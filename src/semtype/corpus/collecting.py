@@ -121,8 +121,8 @@ def _batch_of_photos(
     batch = {"points": points, "keys": keys, "users": users, "taken": taken, "copies": copies}
     if len(rows) < len(copies):
         batch = {name: values.take(rows, axis=0) for name, values in batch.items()}
-        ids, tags = ids.take(rows), tags.take(rows)
-    tag_offsets, tags = list_parts(split_lists(tags, separator) if separator else tags)
+        ids, tags = ids.take(rows), tags if separator else tags.take(rows)
+    tag_offsets, tags = list_parts(split_lists(tags, separator, rows) if separator else tags)
     batch |= {"tag_offsets": tag_offsets[1:].copy(), "tags": interner.add_shared(tags)}
     return batch | _id_columns(ids), counts
 

@@ -3,10 +3,12 @@
 import numpy as np
 
 from semtype.core.arrays import Array, frozen
-from semtype.core.intrinsics import element, put
+from semtype.core.intrinsics import element, prefetch, put
 from semtype.core.jit import device, kernel
 from semtype.core.threads import map_ranges, thread_count
 from semtype.text.vocabulary import eight_bytes, equal_spans, mix
+
+_AHEAD = 32
 
 
 @device
@@ -60,8 +62,8 @@ def first_of_each_set(users: Array, set_hashes: Array, keys: Array, taken: Array
     def mark(share: int, _: int) -> None:
         packed = np.empty(len(users) + 1, np.uint64)
         packed = packed[: _pack(*photos, share, shares, row_bits, packed)]
-        packed.sort()
-        _mark_repeats(packed, row_bits, *photos, frozen(keys), frozen(taken), first)
+        table = np.zeros(3 * len(packed) // 2 + 1, np.uint64)
+        _mark_repeats(packed, row_bits, *photos, frozen(keys), frozen(taken), table, first)
 
     map_ranges(mark, shares, 1, "Finding repeats")
     return first
@@ -71,36 +73,40 @@ def first_of_each_set(users: Array, set_hashes: Array, keys: Array, taken: Array
 def _pack(
     users: Array, set_hashes: Array, share: int, shares: int, row_bits: np.uint64, packed: Array
 ) -> int:
-    """Put a share of the rows under the leading bits of their hashes: integers sort fastest."""
+    """Put a share of the rows under the leading bits of their hashes, of which one is set."""
     filled = 0
     for row in range(len(users)):
         key = mix(np.uint64(users[row]) + set_hashes[row])
-        put(packed, filled, key >> row_bits << row_bits | np.uint64(row))
+        put(packed, filled, (key >> row_bits | np.uint64(1)) << row_bits | np.uint64(row))
         filled += (users[row] != 0) & (np.int64(key >> np.uint64(48)) * shares >> 16 == share)
     return filled
+
+
+@device
+def _home(table: Array, hashed: np.uint64) -> int:
+    return int(np.int64((mix(hashed) >> np.uint64(32)) * np.uint64(len(table)) >> np.uint64(32)))
 
 
 @kernel
 def _mark_repeats(
     packed: Array, row_bits: np.uint64, users: Array, set_hashes: Array,
-    keys: Array, taken: Array, first: Array,
+    keys: Array, taken: Array, table: Array, first: Array,
 ) -> None:  # fmt: skip
+    """`table` is a hash set of the best row so far of each user and set."""
     row_mask = (np.uint64(1) << row_bits) - np.uint64(1)
-    start = 0
-    while start < len(packed):
-        stop = start + 1
-        while stop < len(packed) and packed[stop] ^ packed[start] <= row_mask:
-            stop += 1
-        if stop - start > 1:  # settle the set of the first row, and gather the rest at the end
-            best, rest = packed[start] & row_mask, stop
-            for at in range(stop - 1, start, -1):
-                row = packed[at] & row_mask
-                if users[row] != users[best] or set_hashes[row] != set_hashes[best]:
-                    rest -= 1
-                    packed[rest] = packed[at]
-                elif _precedes(keys, taken, row, best):
-                    first[best], best = False, row
-                else:
-                    first[row] = False
-            stop = rest
-        start = stop
+    for i in range(len(packed)):
+        prefetch(table, _home(table, element(packed, min(i + _AHEAD, len(packed) - 1)) >> row_bits))
+        entry = element(packed, i)
+        slot, row = _home(table, entry >> row_bits), entry & row_mask
+        while True:
+            held = element(table, slot)
+            other = held & row_mask
+            is_alike = held ^ entry <= row_mask and users[row] == users[other]
+            if held == 0 or (is_alike and set_hashes[row] == set_hashes[other]):
+                break
+            slot = slot + 1 if slot + 1 < len(table) else 0
+        if held == 0 or _precedes(keys, taken, row, other):
+            put(table, slot, entry)
+            row = other
+        if held:
+            first[row] = False

@@ -84,3 +84,5 @@ class Sheet:
     first_row: list[str] = field(default_factory=list)  # where numbers stand in for a header
     separator: str | None = None  # between tags, where the format fixes it
     crs: Any = None  # as the input declares it
+    # Columns whose leading rows were plain numbers or times. A format may supply the rest as such.
+    kinds: dict[str, pa.DataType] = field(default_factory=dict)

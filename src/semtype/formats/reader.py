@@ -21,7 +21,7 @@ from semtype.formats.files.exports import export_of
 from semtype.formats.inputs import Source, list_inputs, name_of, open_sheet
 from semtype.formats.options import LISTS, BadRow, ReadOptions
 from semtype.formats.values import columns, coordinates, lists
-from semtype.formats.values.cells import plain_text
+from semtype.formats.values.cells import parses, plain_text
 from semtype.formats.values.conventions import TIMES, UNUSED, Conventions, Evidence
 from semtype.formats.values.conversion import column_of
 from semtype.formats.writing import write_table
@@ -227,7 +227,19 @@ class _SheetReader:
         lat = self._matched().get("lat", [("",)])[0][0]
         if "point" in self._matched() or lat == "geometry.y" or (lat and self.sheet.open_ended):
             coordinates.refuse_projection(self.sheet.crs)
+        if not self.request.keep_others:
+            self.sheet.kinds.update(self._plain_kinds(held[0]))
         return held
+
+    def _plain_kinds(self, batch: Batch) -> Iterator[tuple[str, pa.DataType]]:
+        """The text columns that each make one of semtype's by a mere cast, and their types."""
+        used = {name: list(chain(*sources)) for name, sources in self._matched().items()}
+        uses = Counter(chain(*used.values()))
+        for name in used.keys() & {"lat", "lon", "accuracy", *TIMES}:
+            (column, *others), kind = used[name], PHOTO_COLUMNS[name]
+            cells = batch.columns[column]
+            if not others and uses[column] == 1 and cells.type == TEXT and parses(cells, kind):
+                yield column, kind
 
     def _convert(self, batch: Batch) -> None:
         """Turn the file's columns into semtype's. Rows with an unreadable one become rejects."""

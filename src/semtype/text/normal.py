@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from semtype.core.arrays import TEXT, Array, frozen, text_array, text_buffers
+from semtype.core.intrinsics import element, put
 from semtype.core.jit import kernel
 from semtype.core.threads import map_ranges
 
@@ -33,33 +34,39 @@ def _byte_table(other: int) -> Array:
 
 
 _TABLE_OF_GAP = {" ": _byte_table(ord(" ")), "": _byte_table(0)}
-_EQUALS_SIGN = frozen(np.arange(256) == ord("="))
-_NOT_ASCII = frozen(np.arange(256) > 127)
-_NOT_ALPHANUMERIC = frozen([b > 127 or not chr(b).isalnum() for b in range(256)])
+_EQUALS_SIGN = frozen(np.arange(256) == ord("="), np.uint8)
+_NOT_ASCII = frozen(np.arange(256) > 127, np.uint8)
+_NOT_ALPHANUMERIC = frozen([b > 127 or not chr(b).isalnum() for b in range(256)], np.uint8)
 
 
 @kernel
 def _has_byte(offsets: Array, data: Array, wanted: Array, found: Array) -> None:
-    for row in range(len(found)):
-        seen = False
-        for position in range(offsets[row], offsets[row + 1]):
-            seen |= wanted[data[position]]
-        found[row] = seen
+    """One loop over all bytes, since a loop a string would mispredict its end."""
+    row = 0
+    for at in range(offsets[0], offsets[-1]):
+        if element(wanted, element(data, at)):
+            while element(offsets, row + 1) <= at:
+                row += 1
+            found[row] = True
 
 
 @kernel
 def _translate(offsets: Array, data: Array, table: Array, ends: Array, text: Array) -> None:
     """Map each byte through `table`, deleting those that become 0."""
-    filled = 0
-    for row in range(len(ends)):
-        for position in range(offsets[row], offsets[row + 1]):
-            text[filled] = table[data[position]]
-            filled += text[filled] != 0
-        ends[row] = filled
+    row, skipped = 0, offsets[0]
+    for at in range(offsets[0], offsets[-1]):
+        byte = element(table, element(data, at))
+        put(text, at - skipped, byte)
+        if byte == 0:
+            while element(offsets, row + 1) <= at:
+                ends[row], row = element(offsets, row + 1) - skipped, row + 1
+            skipped += 1
+    for rest in range(row, len(ends)):
+        put(ends, rest, element(offsets, rest + 1) - skipped)
 
 
 def _having(strings: pa.Array, wanted: Array) -> Array:
-    found = np.empty(len(strings), bool)
+    found = np.zeros(len(strings), bool)
     _has_byte(*text_buffers(strings), wanted, found)
     return found
 

@@ -169,7 +169,7 @@ class Interner:
 
     def __init__(self, capacity: int = 1 << 12) -> None:
         capacity = 1 << max(capacity - 1, 1).bit_length()
-        self._slots = np.zeros(4 * capacity, np.uint64)  # two words each, and at most half full
+        self._slots = np.zeros(4 * capacity, np.uint64)  # two words each, and half of them spare
         self._offsets = np.zeros(capacity + 1, np.int64)
         self._text = np.empty(16 * capacity, np.uint8)
         self._seed = np.frombuffer(os.urandom(8), np.uint64)[0] | np.uint64(1)
@@ -223,8 +223,10 @@ class Interner:
         """Old slots never change again, as other threads may be reading them."""
         size, used = self._size, int(self._offsets[self._size])
         if size + 1 == len(self._offsets):
-            capacity = size * (4 if size < 1 << 20 else 2)
-            slots, offsets = np.zeros(4 * capacity, np.uint64), np.empty(capacity + 1, np.int64)
+            words = len(self._slots) * (4 if size < 1 << 21 else 2)
+            # Fresh memory costs a large table more than its longer probes do.
+            capacity = words // 4 if words < 1 << 21 else 3 * words // 8
+            slots, offsets = np.zeros(words, np.uint64), np.empty(capacity + 1, np.int64)
             _rehash(self._slots, slots)
             offsets[: size + 1] = self._offsets
             self._slots, self._offsets = slots, offsets

@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from semtype.core.arrays import TEXT, Array, text_buffers
+from semtype.core.arrays import TEXT, Array, text_buffers, unchunked
 from semtype.core.errors import InputError
 from semtype.formats import limits
 from semtype.formats.batches import BATCH_BYTES, Batch, Part, Reject, Sheet, Wanted, excerpt
@@ -26,7 +27,8 @@ def open_delimited(stream: ByteStream, told: Collection[str], unit: str = "line"
     layout = read_layout(stream, told)
     layout.counts_lines = unit == "line"
     form, read = DELIMITERS[layout.delimiter], partial(parts, stream, layout)
-    return Sheet(form, layout.header, read, layout.notes, unit, first_row=layout.first_row)
+    shared: dict[str, Any] = {"first_row": layout.first_row, "kinds": layout.kinds}
+    return Sheet(form, layout.header, read, layout.notes, unit, **shared)
 
 
 def parts(stream: ByteStream, layout: Layout, wanted: Wanted) -> Iterator[Part]:
@@ -40,10 +42,13 @@ def _batch(
 ) -> Batch:
     block, problems, columns = Block(text, end, layout), dict[int, str](), None
     if end <= limits.ROW_BYTES and not len(block.unclosed) and is_utf8(block.raw):
-        columns = _parse(block, block.data, names)
+        columns = _parse(block, block.data, names, kinds := layout.kinds.copy())
+        if columns is None and kinds:  # as text, the odd cell can be read or named
+            layout.kinds.clear()
+            columns = _parse(block, block.data, names, {})
     if columns is None:
         data, problems = _refitted(block, undecodable)
-        if (columns := _parse(block, data, names)) is None:
+        if (columns := _parse(block, data, names, {})) is None:
             raise InputError(f"the rows after {excerpt(block.row(0))!r} cannot be cut into cells.")
     count = len(columns[names[0]])
     batch = Batch(columns, np.arange(count) + layout.first_line, counts=block.counts)
@@ -68,10 +73,12 @@ def _batch(
 def _suspects(layout: Layout, columns: dict[str, pa.Array]) -> Array:
     """The rows that may be blank or a header: asking every row would take longer than parsing."""
     named = {n: c for n, c in columns.items() if n in layout.names} or columns
-    narrowest = min(named.values(), key=lambda cells: cells.nbytes)
-    names = [form.format(n) for n in layout.names for form in ("{}", "\ufeff{}", '\ufeff"{}"')]
-    suspects = edged_by(narrowest, "".join(name[:1] for name in names))
-    suspects[suspects] = pc.is_in(narrowest.filter(suspects), pa.array(names, TEXT))
+    narrowest = min(named.values(), key=lambda cells: (cells.type == TEXT, cells.nbytes))
+    suspects = np.zeros(len(narrowest), bool)
+    if narrowest.type == TEXT:  # or a header would not have parsed
+        names = [form.format(n) for n in layout.names for form in ("{}", "\ufeff{}", '\ufeff"{}"')]
+        suspects = edged_by(narrowest, "".join(name[:1] for name in names))
+        suspects[suspects] = pc.is_in(narrowest.filter(suspects), pa.array(names, TEXT))
     if all(cells.null_count for cells in named.values()):
         suspects |= np.all([cells.is_null() for cells in named.values()], axis=0)
     return np.flatnonzero(suspects)
@@ -91,8 +98,10 @@ def _is_filler(row: bytes, layout: Layout, counts: Counter[str]) -> bool:
     return cells == layout.names
 
 
-def _parse(block: Block, data: Array | bytes, names: list[str]) -> dict[str, pa.Array] | None:
-    """A cell for each row, even a blank one; None if some row has the wrong width."""
+def _parse(
+    block: Block, data: Array | bytes, names: list[str], kinds: dict[str, pa.DataType]
+) -> dict[str, pa.Array] | None:
+    """A cell for each row, even a blank one; None if a row is of another width or `kinds`."""
     layout, positions = block.layout, [str(block.layout.header.index(name)) for name in names]
     numbers = list(map(str, range(layout.width)))
     reading = csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=numbers)
@@ -102,21 +111,25 @@ def _parse(block: Block, data: Array | bytes, names: list[str]) -> dict[str, pa.
         newlines_in_values=block.has_long_rows,
         ignore_empty_lines=False,
     )
-    kinds = dict.fromkeys(positions, pa.large_binary())
-    converting = csv.ConvertOptions(include_columns=positions, column_types=kinds)
+    types = {at: kinds.get(n, pa.large_binary()) for at, n in zip(positions, names, strict=True)}
+    converting = csv.ConvertOptions(include_columns=positions, column_types=types, null_values=[""])
     try:
         table = csv.read_csv(pa.BufferReader(pa.py_buffer(data)), reading, parsing, converting)
     except pa.ArrowInvalid:
         return None
-    columns = {}
-    for name, column in zip(names, table.combine_chunks().columns, strict=True):
-        cells = column.chunk(0).view(TEXT)
-        if has_odd_edges := edged_by(cells, " \tNn#<\\'", " \t").any():  # see `unescaped`
-            cells = trimmed(cells, " \t")
-        offsets, text = text_buffers(cells)
-        cells = cells_of(offsets, text if block.data is block.raw else REVEAL.take(text))
-        columns[name] = unescaped(cells, block.counts) if has_odd_edges and layout.quoted else cells
-    return columns
+    columns = dict(zip(names, map(unchunked, table.columns), strict=True))
+    if any(c.type == pa.float64() and pc.is_nan(c).true_count for c in columns.values()):
+        return None  # a cell NaN is counted among those such as NA
+    return {n: cells if n in kinds else _as_text(cells, block) for n, cells in columns.items()}
+
+
+def _as_text(raw: pa.Array, block: Block) -> pa.Array:
+    cells = raw.view(TEXT)
+    if has_odd_edges := edged_by(cells, " \tNn#<\\'", " \t").any():  # see `unescaped`
+        cells = trimmed(cells, " \t")
+    offsets, text = text_buffers(cells)
+    cells = cells_of(offsets, text if block.data is block.raw else REVEAL.take(text))
+    return unescaped(cells, block.counts) if has_odd_edges and block.layout.quoted else cells
 
 
 def _refitted(block: Block, undecodable: str) -> tuple[bytes, dict[int, str]]:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from semtype.core.errors import InputError
 from semtype.formats import limits
@@ -35,6 +36,7 @@ class Layout:
     padded: bool = False  # rows end in empty cells that the header lacks
     first_row: list[str] = field(default_factory=list)  # of a table with no header
     notes: list[str] = field(default_factory=list)
+    kinds: dict[str, Any] = field(default_factory=dict)  # the sheet's
 
 
 def read_layout(stream: ByteStream, told: Collection[str]) -> Layout:

@@ -44,7 +44,7 @@ def open_yfcc(stream: ByteStream) -> Sheet | None:
             yield partial(_decoded, part)
 
     form = f"YFCC100M with {len(columns)} columns"
-    return Sheet(form, header, parts, separator=UNIT_SEPARATOR, nowhere=(0, -1))
+    return Sheet(form, header, parts, separator=UNIT_SEPARATOR, nowhere=(0, -1), kinds=layout.kinds)
 
 
 def _decoded(part: Part) -> Batch:

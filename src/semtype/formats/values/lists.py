@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from semtype.core import arrays
-from semtype.core.arrays import TEXT, Array, list_array, list_parts, text_buffers
+from semtype.core.arrays import TEXT, Array, frozen, list_array, list_parts, text_buffers
 from semtype.core.intrinsics import copy_block, element, equal_bytes, put
 from semtype.core.jit import device, kernel
 from semtype.formats import limits
@@ -91,13 +91,14 @@ def joined_lists(columns: Sequence[pa.Array]) -> pa.Array:
     return list_array(np.sum(offsets, axis=0), pa.concat_arrays(items).take(order))
 
 
-def split_lists(cells: pa.Array, separator: str) -> pa.Array:
-    """Text as lists of trimmed items, none of them empty. An empty cell is an empty list."""
+def split_lists(cells: pa.Array, separator: str, rows: Array | None = None) -> pa.Array:
+    """Text (or some `rows` of it) as lists of trimmed items, none of them empty."""
     offsets, data = text_buffers(cells)
-    size = int(offsets[-1] - offsets[0])
-    lists, items = scratch(len(offsets), np.int64), scratch(size // 2 + len(offsets), np.int64)
+    starts, stops = (frozen(at if rows is None else at[rows]) for at in (offsets[:-1], offsets[1:]))
+    size, count = int(stops.sum() - starts.sum()), len(starts) + 1
+    lists, items = scratch(count, np.int64), scratch(size // 2 + count, np.int64)
     text = scratch(size + 16, np.uint8)
-    _split(offsets, data, ord(separator), lists, items, text)
+    _split(starts, stops, data, ord(separator), lists, items, text)
     return pa.LargeListArray.from_arrays(lists, cells_of(items[: lists[-1] + 1], text))
 
 
@@ -155,12 +156,13 @@ def _copy(data: Array, start: int, stop: int, text: Array, size: int) -> int:
 
 @kernel
 def _split(
-    offsets: Array, data: Array, separator: int, lists: Array, items: Array, text: Array
-) -> None:
+    starts: Array, stops: Array, data: Array, separator: int,
+    lists: Array, items: Array, text: Array,
+) -> None:  # fmt: skip
     count = size = lists[0] = items[0] = 0
-    block, marks = offsets[0] - 32, np.uint64(0)  # a bit for each separator left in the block
-    for row in range(len(offsets) - 1):
-        at, stop = element(offsets, row), element(offsets, row + 1)
+    for row in range(len(starts)):
+        at, stop = element(starts, row), element(stops, row)
+        block, marks = at - 32, np.uint64(0)  # a bit for each separator left in the block
         while at < stop:
             while not marks and block + 32 < stop:
                 block += 32
