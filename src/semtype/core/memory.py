@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+import pyarrow as pa
 from numpy.typing import DTypeLike
 
 from semtype.core.arrays import Array
@@ -26,6 +27,11 @@ def available_bytes() -> int:
             if file.exists() and (limit := file.read_text().strip()).isdigit():
                 limits.append(int(limit))
     return min(limits)
+
+
+def scratch(count: int, dtype: DTypeLike) -> Array:
+    """Uninitialised room from Arrow's pool, which reuses pages where NumPy would map new ones."""
+    return np.frombuffer(pa.allocate_buffer(int(count) * np.dtype(dtype).itemsize), dtype)
 
 
 class Growing:

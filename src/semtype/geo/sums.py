@@ -59,9 +59,9 @@ class _Stack:
         self.rows_done += len(piece.offsets) - 1
         self.offsets[first : self.rows_done + 1] = self.offsets[first] + piece.offsets.astype(int)
         if self._used + size > len(self._blocks[-1][0]):
-            self._trim()
+            self._blocks[-1] = tuple(array[: self._used] for array in self._blocks[-1])
             rows_left = len(self.offsets) - 1 - self.rows_done
-            rest = 1.5 * self.offsets[self.rows_done] * rows_left / self.rows_done
+            rest = 4 * self.offsets[self.rows_done] * rows_left / self.rows_done
             room = size + min(int(rest), most)  # what is never touched takes no memory
             self._blocks.append((np.empty(room, np.int32), np.empty(room, np.float32)))
             self._used = 0
@@ -70,14 +70,11 @@ class _Stack:
         return columns[theirs], values[theirs]
 
     def finish(self) -> Rows:
-        self._trim()
+        for array in self._blocks[-1]:  # SciPy would copy a view of a much larger array
+            array.resize(self._used, refcheck=False)
         if len(self._blocks) <= 2:
             return Rows(self.offsets, *self._blocks[-1])
         return Rows(self.offsets, *map(np.concatenate, zip(*self._blocks, strict=True)))
-
-    def _trim(self) -> None:
-        columns, values = self._blocks[-1]
-        self._blocks[-1] = columns[: self._used], values[: self._used]
 
 
 def stacked(pieces: Iterable[Sequence[Rows]], rows: int, results: int) -> list[Rows]:
@@ -145,7 +142,7 @@ class RowSummer:
         first, last = neighbours.offsets[[0, -1]]
         offsets = frozen(neighbours.offsets - first)
         rows, km = frozen(neighbours.rows[first:last], np.int32), frozen(neighbours.km[first:last])
-        weights = np.empty(len(rows))
+        weights = np.empty(len(rows), np.float64)
         _weigh(offsets, km, frozen(point_weights, np.float64), float(sigma_km or 0), weights)
         if shares is not None:
             weights *= shares[first:last]

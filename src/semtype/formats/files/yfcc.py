@@ -10,12 +10,13 @@ import pyarrow.compute as pc
 from semtype.core.arrays import TEXT, Array, frozen, text_buffers
 from semtype.core.intrinsics import element, put
 from semtype.core.jit import kernel
+from semtype.core.memory import scratch
 from semtype.formats.batches import VIDEOS, Batch, Part, Sheet, Wanted
 from semtype.formats.files import delimited
 from semtype.formats.files.headers import Layout
 from semtype.formats.files.streams import ByteStream
 from semtype.formats.values.cells import cells_of, mask_of, repaired
-from semtype.formats.values.lists import UNIT_SEPARATOR, scratch
+from semtype.formats.values.lists import UNIT_SEPARATOR
 
 _SHORT = (
     "photo_id", "user", "nickname", "taken", "uploaded", "device", "title", "description", "tags",

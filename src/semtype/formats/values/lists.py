@@ -12,6 +12,7 @@ from semtype.core import arrays
 from semtype.core.arrays import TEXT, Array, frozen, list_array, list_parts, text_buffers
 from semtype.core.intrinsics import copy_block, element, equal_bytes, put
 from semtype.core.jit import device, kernel
+from semtype.core.memory import scratch
 from semtype.formats import limits
 from semtype.formats.values.cells import Findings, cells_of, edged_by, matches, to_id, trimmed
 
@@ -100,11 +101,6 @@ def split_lists(cells: pa.Array, separator: str, rows: Array | None = None) -> p
     text = scratch(size + 16, np.uint8)
     _split(starts, stops, data, ord(separator), lists, items, text)
     return pa.LargeListArray.from_arrays(lists, cells_of(items[: lists[-1] + 1], text))
-
-
-def scratch(count: int, dtype: type) -> Array:
-    """Uninitialised room from Arrow's pool, which reuses pages where NumPy would map new ones."""
-    return np.frombuffer(pa.allocate_buffer(count * np.dtype(dtype).itemsize), dtype)
 
 
 @device
