@@ -59,13 +59,19 @@ def _is_sound(points: Array, nodes: Array, node: int, depth: int) -> bool:
 
 
 @device
-def _km(square: float, known_small: bool) -> float:
-    """A squared fixed-point chord in kilometres. With `known_small`, a loop of it vectorises."""
-    square *= SCALE**-2
-    small = known_small or square < SMALL_SQUARED_CHORD
-    return EARTH_RADIUS_KM * math.sqrt(
-        small_squared_angle(square) if small else squared_angle(square)
-    )
+def _to_km(squares: Array, start: int, stop: int) -> None:
+    """Turn squared fixed-point chords into kilometres. The loop for small ones vectorises."""
+    large = 0
+    for i in range(start, stop):
+        large += element(squares, i) >= SMALL_SQUARED_CHORD * SCALE**2
+    for i in range(start, start if large else stop):
+        angle = small_squared_angle(element(squares, i) * SCALE**-2)
+        put(squares, i, EARTH_RADIUS_KM * math.sqrt(angle))
+    for i in range(start, stop if large else start):
+        square = element(squares, i) * SCALE**-2
+        small = square < SMALL_SQUARED_CHORD
+        angle = small_squared_angle(square) if small else squared_angle(square)
+        put(squares, i, EARTH_RADIUS_KM * math.sqrt(angle))
 
 
 @device
@@ -212,7 +218,8 @@ def _write_out(
     for i in range(count):
         row = element(keys, i) & mask
         put(rows, first + i, row)
-        put(km, first + i, _km(_to_point(points, row, x, y, z), False))
+        put(km, first + i, _to_point(points, row, x, y, z))
+    _to_km(km, first, first + count)
 
 
 @kernel
@@ -312,6 +319,5 @@ def find_within(
                         passes = row_passes(windows, excluded, query, row)
                         filled += (square <= bound) & passes
         counts[query] = filled - first
-        for i in range(first, filled if len(rows) else first):
-            put(km, i, _km(element(km, i), bound < SMALL_SQUARED_CHORD * SCALE**2))
+        _to_km(km, first, filled if len(rows) else first)
     return True
