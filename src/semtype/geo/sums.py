@@ -23,6 +23,7 @@ _NO_VALUES = frozen([], np.float64)
 _BLOCK = 16  # entries copied at once: a cache line, and more than most photos have tags
 _STAGE = 4096  # entries laid end to end before they are added
 _ROWS_AHEAD = 64  # how far ahead of its use memory is asked for
+_BURST_ROWS = 256
 _ENTRIES_AHEAD, _SLOTS_AHEAD = 256, 32
 _STAGE_ROOM = _STAGE + _BLOCK + _ENTRIES_AHEAD
 # A row is summed in a hash table that fits the cache or, if too long, in a total for every column.
@@ -185,6 +186,14 @@ def _weigh(
                 put(weights, i, weight / (1 + element(km, i)))
 
 
+@device
+def _request_pages(array: Array, positions: Array, stride: int, row: int, rows: int) -> None:
+    """Now and then, prefetch a sample of the rows to come: in a burst, their page walks overlap."""
+    if row & _BURST_ROWS - 1 == 0:
+        for ahead in range(row + _BURST_ROWS, min(row + 2 * _BURST_ROWS, rows), 4):
+            prefetch(array, element(positions, stride * ahead))
+
+
 @kernel
 def _find_rows(
     groups: Array, rows: Array, weights: Array, offsets: Array, size: int,
@@ -194,6 +203,7 @@ def _find_rows(
     for group in range(len(sizes)):
         entries = 0
         for i in range(element(groups, group), element(groups, group + 1)):
+            _request_pages(offsets, rows, 1, i, len(rows))
             prefetch(offsets, element(rows, min(i + _ROWS_AHEAD, len(rows) - 1)))
             start, stop = element(offsets, element(rows, i)), element(offsets, element(rows, i) + 1)
             if (start < 0) | (stop < start) | (stop > size):
@@ -301,6 +311,7 @@ def _add_rows(
                 last += 1
                 put(ends, last, size)
                 continue
+            _request_pages(columns, spans, 2, neighbour, len(weights))
             prefetch(columns, element(spans, 2 * (neighbour + _ROWS_AHEAD)))
             prefetch(columns, element(spans, 2 * (neighbour + _ROWS_AHEAD)) + _BLOCK - 1)
             start, stop = element(spans, 2 * neighbour), element(spans, 2 * neighbour + 1)
