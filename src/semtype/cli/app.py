@@ -76,7 +76,7 @@ def main() -> None:
             status[0] = exit.code
 
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")  # or idle threads spin for 40 ms each
-    gc.set_threshold(200_000)  # importing Numba makes many objects and no garbage
+    gc.set_threshold(1_000_000)  # importing Numba makes many objects and no garbage
     _mend_standard_streams()
     for number in signal.Signals:
         # A signal that is ignored, as under nohup, stays so.

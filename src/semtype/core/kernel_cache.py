@@ -23,7 +23,7 @@ from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
-from numba.core.runtime import rtsys
+from numba.core.runtime import _nrt_python
 
 _POLICY_FILES = [
     str(Path(__file__).with_name(name))
@@ -53,9 +53,7 @@ class _KernelCache(FunctionCache):
         digest, payload = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
         if digest != self._digest(payload):
             return None
-        # Numba would first import its whole compiler and SciPy's BLAS, which takes longer than
-        # most commands. Compiled kernels need only its memory runtime.
-        rtsys.initialize(target_context)
+        _link_runtime()
         bitcode, parts = pickle.loads(payload)
         result = self._impl.rebuild(target_context, parts)
         result.library._get_module_for_linking = partial(llvm.parse_bitcode, bitcode)
@@ -80,6 +78,16 @@ class _KernelCache(FunctionCache):
     @cached_property
     def _sources(self) -> bytes:
         return b"".join([*map(_file_digest, _POLICY_FILES), *_ingredients(self._py_func)])
+
+
+@cache
+def _link_runtime() -> None:
+    """Make the C functions of Numba's memory runtime known, which is all that loaded kernels need.
+
+    Numba would also import its compiler and SciPy's BLAS, which takes longer than most commands.
+    """
+    for name, address in _nrt_python.c_helpers.items():
+        llvm.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
 def _quick_to_load(parts: tuple[Any, ...]) -> tuple[bytes, tuple[Any, ...]]:

@@ -2,6 +2,7 @@
 
 import zipfile
 from pathlib import Path
+from typing import IO
 
 import h5py
 import numpy as np
@@ -9,16 +10,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from semtype.core import progress
-from semtype.core.arrays import TEXT, Array, index_type, joined, list_array, row_of_each, text_bytes
+from semtype.core.arrays import (
+    TEXT,
+    Array,
+    index_type,
+    joined,
+    list_array,
+    offsets_of,
+    row_of_each,
+    text_bytes,
+)
 from semtype.core.errors import InputError
 from semtype.core.memory import Growing, available_bytes
 from semtype.core.outputs import PathLike, is_stream, output_file, replacing
+from semtype.core.threads import ordered_map
 from semtype.features.extraction import Features
 from semtype.formats.writing import check_table_output, write_table
 from semtype.geo.sums import Rows, stacked
 
 _BYTES_AN_ENTRY = {".h5": 0, ".npz": 16}  # of memory while writing
 _BYTES_AN_ENTRY_OF_TEXT = 120
+_CHARACTERS_A_CHUNK = 1 << 18
 _PLAIN_NAME_BYTES = 1 << 27  # more are compressed, which takes longer than writing them
 
 
@@ -82,33 +94,49 @@ def _write_npz(path: PathLike, rows: Rows, names: dict[str, pa.Array]) -> None:
         "indptr": rows.offsets.astype(index_type(len(rows.columns))),
         "indices": rows.columns,
         "data": rows.values,
-        **{name: _padded(name, strings) for name, strings in names.items()},
     }
+    widths = {name: _padded_width(name, strings) for name, strings in names.items()}
     with (
         output_file(path) as file,
         zipfile.ZipFile(file, "w", compresslevel=1) as archive,
         progress.task(f"Writing {Path(path).name}"),
     ):
         for name, array in arrays.items():
-            mostly_padding = name in names and array.nbytes > _PLAIN_NAME_BYTES
-            archive.compression = zipfile.ZIP_DEFLATED if mostly_padding else zipfile.ZIP_STORED
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array)
+        for name, strings in names.items():
+            mostly_padding = 4 * widths[name] * len(strings) > _PLAIN_NAME_BYTES
+            archive.compression = zipfile.ZIP_DEFLATED if mostly_padding else zipfile.ZIP_STORED
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                _write_padded(member, strings, widths[name])
 
 
-def _padded(name: str, strings: pa.Array) -> Array:
-    """Strings as `np.load` reads them without pickle: each as wide as the longest."""
-    lengths = pc.utf8_length(strings).to_numpy()
-    width = int(lengths.max(initial=1))
+def _padded_width(name: str, strings: pa.Array) -> int:
+    width = int(pc.utf8_length(strings).to_numpy().max(initial=1))
     if 4 * width * len(strings) > available_bytes() // 4:
         raise InputError(
             f"One of the {len(strings):,} {name.replace('_', ' ')} has {width:,} characters, and "
             ".npz pads all to the longest. Write a .h5 file."
         )
-    characters = np.frombuffer(str(text_bytes(strings), "utf-8").encode("utf-32-le"), "<u4")
-    padded = np.zeros((len(strings), width), "<u4")
-    padded[np.arange(width) < lengths[:, None]] = characters
-    return padded.view(f"<U{width}")[:, 0]
+    return width
+
+
+def _write_padded(file: IO[bytes], strings: pa.Array, width: int) -> None:
+    """Strings as `np.load` reads them without pickle: each as wide as the longest."""
+    header = {"descr": f"<U{width}", "fortran_order": False, "shape": (len(strings),)}
+    np.lib.format.write_array_header_1_0(file, header)
+    step = 1 + _CHARACTERS_A_CHUNK // width
+
+    def pad(start: int) -> memoryview:
+        some = strings[start : start + step]
+        characters = np.frombuffer(str(text_bytes(some), "utf-8").encode("utf-32-le"), "<u4")
+        lengths, padded = pc.utf8_length(some).to_numpy(), np.zeros(len(some) * width, "<u4")
+        shifts = np.arange(0, len(padded), width) - offsets_of(lengths)[:-1]
+        padded[np.repeat(shifts, lengths) + np.arange(len(characters))] = characters
+        return padded.data.cast("B")
+
+    for chunk in ordered_map(pad, range(0, len(strings), step)):
+        file.write(chunk)
 
 
 def _write_hdf5(path: PathLike, features: Features, names: dict[str, pa.Array]) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from semtype.core.arrays import Array, frozen
+from semtype.core.intrinsics import prefetch
 from semtype.core.jit import kernel
 from semtype.core.tables import Events
 from semtype.core.threads import ordered_map
@@ -23,6 +24,7 @@ NOTHING_NEAR = (
     "corpus, the distance and the filters leave photos to find"
 )
 _SAMPLE_EVENTS = 100
+_AHEAD = 64
 _KEPT_ENTRIES = 1 << 26  # up to half a gigabyte is kept from the first pass for the second
 
 
@@ -91,6 +93,7 @@ def _cut(offsets: Array, columns: Array, values: Array, column_of: Array) -> int
     for row in range(1, len(offsets)):
         square = 0.0
         for i in range(start, offsets[row]):
+            prefetch(column_of, columns[min(i + _AHEAD, len(columns) - 1)])
             column = column_of[columns[i]]
             columns[filled], values[filled] = column - 1, values[i]
             square += np.float64(values[filled]) ** 2 * (column > 0)

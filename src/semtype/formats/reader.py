@@ -1,11 +1,11 @@
 """The one reading path: open each input, find its columns, convert its batches on all threads."""
 
 import os
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,7 +14,7 @@ import pyarrow as pa
 from semtype.core.arrays import TEXT, TEXT_LIST, Array, text_buffers
 from semtype.core.errors import InputError
 from semtype.core.tables import PHOTO_COLUMNS, Reading
-from semtype.core.threads import ordered_map
+from semtype.core.threads import ordered_map, thread_count
 from semtype.formats import limits
 from semtype.formats.batches import VIDEOS, Batch, Part, Reject, Sheet
 from semtype.formats.files.exports import export_of
@@ -27,6 +27,7 @@ from semtype.formats.values.conversion import column_of
 from semtype.formats.writing import write_table
 
 Result = TypeVar("Result")
+_Loaded = tuple[Batch, Evidence]
 
 SKIPPED = "unreadable rows skipped"
 KEPT = "kept "  # before the name of a column that is passed on as the file has it
@@ -108,6 +109,11 @@ def condensed(readings: Sequence[Reading]) -> tuple[Reading, ...]:
     return tuple(result)
 
 
+def _drained(queue: deque[Result]) -> Iterator[Result]:
+    while queue:
+        yield queue.popleft()
+
+
 class _SheetReader:
     """The state of reading one input."""
 
@@ -125,20 +131,22 @@ class _SheetReader:
         if not self.sheet.open_ended:
             self._check_columns(self.sheet.header)
         parts = self.sheet.parts(self._wanted)
-        held = self._lead(parts)
+        # Parsing JSON and XML holds the GIL, and other threads would only wait for their turns.
+        mapped: Any = map if self.sheet.open_ended else ordered_map
+        first = islice(parts, 1 if self.sheet.open_ended else thread_count())
+        early = deque(mapped(self._load, first))  # side by side, though the lead may need only one
+        held = self._lead(chain(_drained(early), map(self._load, parts)))
         places, header, lines_before = Counter[str](), dict.fromkeys(self.sheet.header), 0
 
-        def work(item: Part | Batch) -> tuple[Any, int, Batch, Evidence]:
-            batch, found = (item, Evidence()) if isinstance(item, Batch) else self._load(item)
+        def work(item: Part | _Loaded) -> tuple[Any, int, Batch, Evidence]:
+            batch, found = item if isinstance(item, tuple) else self._load(item)
             self.conventions.settle(found)  # for keys of JSON that the leading rows lacked
             count = len(batch.lines) + len(batch.rejects) + batch.counts[VIDEOS]
             self._convert(batch)
             stops = batch.rejects and not self.options.skip_bad_rows
             return None if stops else function(batch), count, batch, found
 
-        leading = (held.pop(0) for _ in range(len(held)))
-        # Parsing JSON and XML holds the GIL, and other threads would only wait for their turns.
-        mapped: Any = map if self.sheet.open_ended else ordered_map
+        leading = chain(((batch, Evidence()) for batch in _drained(held)), _drained(early))
         for result, count, batch, found in mapped(work, chain(leading, parts)):
             self._skip([r._replace(line=int(r.line + lines_before)) for r in sorted(batch.rejects)])
             batch.lines, lines_before = batch.lines + lines_before, lines_before + batch.line_count
@@ -196,7 +204,7 @@ class _SheetReader:
             none = f"none of the columns {', '.join(self.request.names)} was found."
             raise InputError(f"{none} {has} Name them, as in --column {name}=NAME.")
 
-    def _load(self, part: Part) -> tuple[Batch, Evidence]:
+    def _load(self, part: Part) -> _Loaded:
         """A batch with no cell over the limit, and what it shows of its columns' conventions."""
         batch, found = part(), Evidence()
         for column, cells in batch.columns.items():
@@ -210,17 +218,17 @@ class _SheetReader:
                     found[key] = self.conventions.evidence_in(key, batch.columns[key[1]])
         return batch, found
 
-    def _lead(self, parts: Iterator[Part]) -> list[Batch]:
+    def _lead(self, loaded: Iterator[_Loaded]) -> deque[Batch]:
         """Hold batches until they settle the conventions, and choose those."""
-        held, rows, size = [], 0, 0
-        for batch, found in map(self._load, parts):
+        held, rows, size = deque[Batch](), 0, 0
+        for batch, found in loaded:
             held.append(batch)
             size += sum(cells.nbytes for cells in batch.columns.values())
             rows += len(batch.lines) + len(batch.rejects)
             if self.conventions.add(found) or size > _MOST_BYTES_HELD or rows > _MOST_ROWS_HELD:
                 break
         nothing = dict.fromkeys(self._wanted(self.sheet.header), pa.array([], TEXT))
-        held = held or [Batch(nothing, np.empty(0, int))]
+        held = held or deque([Batch(nothing, np.empty(0, int))])
         self.conventions.settle(self.conventions.evidence or self._load(lambda: held[0])[1])
         if not self.sheet.open_ended and rows:
             self._check_columns(self.sheet.header)

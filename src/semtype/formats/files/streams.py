@@ -62,17 +62,21 @@ class ByteStream:
     def blocks(self, cut: Callable[[bytes], int], usual: int) -> Iterator[tuple[bytes, int, bool]]:
         """`usual` bytes at a time: the bytes, how many of them `cut` took, and is it the last."""
         size = usual = min(usual, BATCH_BYTES)
-        while block := self.read(size):
+        while block := self._put_back().read(size):
             end = len(block) if len(block) < size else cut(block)
             if not end and size > limits.ROW_BYTES:
                 raise InputError(f"the row that begins {excerpt(block[:60])!r} {limits.LONG_ROW}.")
-            if self.file and not self._held:  # or the next block would be copied behind the rest
-                self.count(self.file.seek(end - len(block), 1) - self.position)
-            else:
-                self._held = block[end:] + self._held
+            self._held = block[end:] + self._held
             if end:
                 yield block, end, len(block) < size
             size = usual if end else 2 * size
+
+    def _put_back(self) -> "ByteStream":
+        """Let a file give the held bytes again, or the next block would be copied behind them."""
+        if self.file and self._held:
+            self.count(self.file.seek(-len(self._held), 1) - self.position)
+            self._held = b""
+        return self
 
     def texts(self, mark: bytes) -> Iterator[str]:
         """Decoded blocks, each ending with `mark`. Bad bytes become `UNDECODABLE`."""
