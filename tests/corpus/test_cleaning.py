@@ -77,8 +77,9 @@ def test_repeats_match_a_dictionary_even_when_hashes_collide(row_bits):
     users, sets = random.integers(12, size=(2, 500), dtype=np.uint64)
     keys = random.permutation(500).astype(np.uint64)
     first, packed = np.ones(500, bool), np.empty(500, np.uint64)
-    packed = np.sort(packed[: duplicates._pack(users, sets, 0, 1, np.uint64(row_bits), packed)])
-    duplicates._mark_repeats(packed, np.uint64(row_bits), users, sets, keys, keys, first)
+    packed = packed[: duplicates._pack(users, sets, 0, 1, np.uint64(row_bits), packed)]
+    table = np.zeros(501, np.uint64)
+    duplicates._mark_repeats(packed, np.uint64(row_bits), users, sets, keys, keys, table, first)
     least = {(users[row], sets[row]): row for row in np.argsort(keys)[::-1]}
     assert set(np.flatnonzero(first)) == {*least.values(), *np.flatnonzero(users == 0)}
 

@@ -214,3 +214,35 @@ def test_a_bad_byte_in_a_named_encoding_costs_its_row(file):
 def test_a_message_lists_every_column_or_counts_the_rest(file):
     with pytest.raises(InputError, match="c199 and 50 more"):
         read_photos(file(",".join(f"c{n}" for n in range(250))))
+
+
+@pytest.mark.parametrize(
+    "late",
+    [
+        "9,2012-06-10 21:00:00,NA,NA,16",
+        "9,2012-06-10 21:00:00,NaN,NaN,NaN",
+        "9,2012-06-10 21:00:00,inf,4,99",
+        '9,10 June 2012,"52,5",4°E, 16 ',
+        "9,2012-06-10T21:00:00Z,1,2,3",
+        "9,0000-00-00 00:00:00,1,2,3",
+        "9,1700-01-01,,,",
+        '9,"",1e1,+2,"3"',
+        "9,soon,north,2,3",
+        "9,2012-06-10,1,2",
+        "photo_id,taken,lat,lon,accuracy",
+        " , , , , ",
+        "",
+    ],
+)
+def test_an_odd_row_after_blocks_of_plain_numbers_reads_as_among_the_first(file, monkeypatch, late):
+    plain = [f"{n},2012-06-10 21:00:{n:02},{n}.25,4.5,16" for n in range(60)]
+    path = file("\n".join(["photo_id,taken,lat,lon,accuracy", *plain, late, *plain]))
+
+    def read():
+        photos = read_photos(path, options=(options := ReadOptions(skip_bad_rows=True)))
+        return photos.table.to_pylist(), photos.readings, options.bad_rows
+
+    in_one_block = read()
+    monkeypatch.setattr(streams, "BATCH_BYTES", 100)
+    assert read() == in_one_block
+    assert len(in_one_block[0]) >= 120

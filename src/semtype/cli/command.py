@@ -5,6 +5,7 @@ import inspect
 import os
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,6 +16,7 @@ from semtype.cli.bars import progress_display
 from semtype.cli.console import say
 from semtype.cli.startup import import_arrow_without_pandas
 from semtype.core.errors import SemtypeError
+from semtype.core.precompiling import precompiling
 from semtype.core.threads import use_threads
 
 Output = Annotated[
@@ -74,10 +76,11 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     def run(*, threads: int | None, **values: Any) -> None:
         if threads:  # read by Arrow, BLAS and pykdtree, which the command has yet to import
             os.environ.update(OMP_NUM_THREADS=str(threads), OPENBLAS_NUM_THREADS=str(threads))
-        if "pyarrow" not in sys.modules:  # this process is the command's own
+        if is_own_process := "pyarrow" not in sys.modules:
             import_arrow_without_pandas()
+        first_run = precompiling(function.__name__) if is_own_process else nullcontext()
         try:
-            with use_threads(threads), progress_display():
+            with use_threads(threads), progress_display(), first_run:
                 for name, build in groups.items():
                     flags = {flag: values.pop(flag) for flag in inspect.signature(build).parameters}
                     values[name] = build(**flags)

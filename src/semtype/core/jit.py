@@ -10,6 +10,7 @@ from numba.core import event
 from semtype.core import progress
 from semtype.core.compiler import QuickCompiler, ignore_literals
 from semtype.core.kernel_cache import keep_on_disk
+from semtype.core.precompiling import COMPILING
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -46,7 +47,7 @@ class _CompilationProgress(event.Listener):
 
     def on_start(self, event: Any) -> None:
         if self._depth == 0:
-            self._task.enter_context(progress.task("Compiling kernels (first run only)"))
+            self._task.enter_context(progress.task(COMPILING))
         self._depth += 1
 
     def on_end(self, event: Any) -> None:

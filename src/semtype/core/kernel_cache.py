@@ -25,6 +25,8 @@ from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
 from numba.core.runtime import _nrt_python
 
+from semtype.core.precompiling import await_kernel
+
 _POLICY_FILES = [
     str(Path(__file__).with_name(name))
     for name in ("jit.py", "compiler.py", "kernel_cache.py", "intrinsics.py")
@@ -46,12 +48,10 @@ def keep_on_disk(dispatcher: Any) -> None:
 
 class _KernelCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        try:
-            stored = self._path(sig, target_context.codegen()).read_bytes()
-        except OSError:
-            return None
-        digest, payload = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
-        if digest != self._digest(payload):
+        path = self._path(sig, target_context.codegen())
+        if not (payload := self._read(path)):
+            await_kernel(self._py_func, sig)
+        if not (payload := payload or self._read(path)):
             return None
         _link_runtime()
         bitcode, parts = pickle.loads(payload)
@@ -65,6 +65,14 @@ class _KernelCache(FunctionCache):
             with suppress(OSError):  # a full disk costs a later compilation, not this run
                 self._impl.locator.ensure_cache_path()
                 self._path(sig, data.codegen).write_bytes(self._digest(payload) + payload)
+
+    def _read(self, path: Path) -> bytes | None:
+        try:
+            stored = path.read_bytes()
+        except OSError:
+            return None
+        digest, payload = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+        return payload if digest == self._digest(payload) else None
 
     def _path(self, sig: Any, codegen: Any) -> Path:
         variant = repr((sig, codegen.magic_tuple(), numba.__version__, sys.version_info[:2]))

@@ -21,7 +21,7 @@ from semtype.formats.options import ReadOptions, with_keywords
 from semtype.formats.photos import PhotoStream, photo_names
 from semtype.formats.reader import SKIPPED, condensed, gathered
 from semtype.formats.values.columns import listed
-from semtype.text.vocabulary import encode
+from semtype.text.vocabulary import sorted_ranks
 
 MISSING_PHOTOS = "photos that the photos file lacks"
 TYPES_NOTE = "types found: "
@@ -106,7 +106,7 @@ def _linked_photos(rows: EventRows, opened: Callable[..., PhotoStream]) -> tuple
     key, wanted = ("photo_id", named[1]) if named else ("event_id", rows.table["event_id"])
     stream = opened(required=[key], select=(key, maybe_among(wanted)))
     table = gathered(batch.table for batch in stream)
-    ranks, distinct = encode(pa.concat_arrays([unchunked(table[key]), unchunked(wanted)]))
+    ranks, distinct = sorted_ranks(pa.concat_arrays([unchunked(table[key]), unchunked(wanted)]))
     have, want = np.split(ranks, [len(table)])
     place = np.full(len(distinct) + 1, -1)  # by rank; the last is for a photo with no id
     place[want] = np.arange(len(want))

@@ -14,7 +14,7 @@ import pyarrow as pa
 from semtype.core.arrays import TEXT, TEXT_LIST, Array, text_buffers
 from semtype.core.errors import InputError
 from semtype.core.tables import PHOTO_COLUMNS, Reading
-from semtype.core.threads import ordered_map, thread_count
+from semtype.core.threads import ordered_map
 from semtype.formats import limits
 from semtype.formats.batches import VIDEOS, Batch, Part, Reject, Sheet
 from semtype.formats.files.exports import export_of
@@ -33,6 +33,7 @@ SKIPPED = "unreadable rows skipped"
 KEPT = "kept "  # before the name of a column that is passed on as the file has it
 _MOST_BYTES_HELD = 256 << 20  # while the leading rows leave a convention open
 _MOST_ROWS_HELD = 1 << 20
+_EARLY_PARTS = 4  # loaded side by side, though the first usually settles the conventions
 _FILES_SUMMARISED_SINGLY = 5
 
 
@@ -133,8 +134,8 @@ class _SheetReader:
         parts = self.sheet.parts(self._wanted)
         # Parsing JSON and XML holds the GIL, and other threads would only wait for their turns.
         mapped: Any = map if self.sheet.open_ended else ordered_map
-        first = islice(parts, 1 if self.sheet.open_ended else thread_count())
-        early = deque(mapped(self._load, first))  # side by side, though the lead may need only one
+        first = islice(parts, 1 if self.sheet.open_ended else _EARLY_PARTS)
+        early = deque(mapped(self._load, first))
         held = self._lead(chain(_drained(early), map(self._load, parts)))
         places, header, lines_before = Counter[str](), dict.fromkeys(self.sheet.header), 0
 

@@ -60,7 +60,8 @@ class _Stack:
         self.rows_done += len(piece.offsets) - 1
         self.offsets[first : self.rows_done + 1] = self.offsets[first] + piece.offsets.astype(int)
         if self._used + size > len(self._blocks[-1][0]):
-            self._blocks[-1] = tuple(array[: self._used] for array in self._blocks[-1])
+            columns, values = self._blocks[-1]
+            self._blocks[-1] = columns[: self._used], values[: self._used]
             rows_left = len(self.offsets) - 1 - self.rows_done
             rest = 4 * self.offsets[self.rows_done] * rows_left / self.rows_done
             room = size + min(int(rest), most)  # what is never touched takes no memory
