@@ -24,9 +24,10 @@ _decode = json.JSONDecoder(strict=False).decode
 _CRS = rb'(?s)"crs"\s*:\s*\{.{0,99}?"name"\s*:\s*"([ -~]*?)"|"wkid"\s*:\s*(\d+)'
 _ROW_LISTS = {"photos", "photo", "events", "features", "items", "data", "results", "records"}
 _ROW_KEYS = {"id", "photo_id", "event_id", "title", "lat", "latitude", "geometry", "SourceFile"}
-_NESTING_STEP = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
+_NOT_BRACKETS = bytes({*range(256)} - {*b"[]{}"})
 # What Python and Flickr write, but ijson's parser refuses or garbles.
 _ODD_NUMBER = r'":\s*(?:(?:\[[-\d.,\s]*)?(?:NaN|-?Infinity)(?:[^]"}]*\])?|(-?\d{19,}))(?=\s*[,}])'
+_ALL_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _LONE_SURROGATE = r"\\(?:(\\|u[dD][89abAB]..\\u[dD][c-fC-F]..)|u[dD][89a-fA-F]..)"
 _CALLBACK = r"jsonFlickrApi\(|(?<=\})\);?(?=\s*($|jsonFlickrApi))"
 
@@ -78,7 +79,7 @@ def open_values(
                     yield number or next(numbers), row
 
     form = "JSON Lines" if unit == "line" else "JSON"
-    sheet = open_records((list(records(values)) for values in blocks), form, stream)
+    sheet = open_records(map(records, blocks), form, stream)
     sheet.notes, sheet.unit = [f"rows from the list {path}" for path in paths], unit
     return sheet
 
@@ -107,10 +108,12 @@ def _long_list(head: bytes) -> str:
 
 def _repaired(text: str, depth: int) -> tuple[bytes, int]:
     """Text as ijson can take it, and how many brackets are then open."""
-    text = re.sub(_ODD_NUMBER, lambda m: f'":{json.dumps(m[1])}', text.replace("\ufeff", ""))
+    text = text.replace("\ufeff", "")
+    if "NaN" in text or "Infinity" in text or b"0" * 19 in text.encode().translate(_ALL_ZEROS):
+        text = re.sub(_ODD_NUMBER, lambda m: f'":{json.dumps(m[1])}', text)  # slow on every key
     text = re.sub(_LONE_SURROGATE, lambda m: m[0] if m[1] else "\ufffd", text)
-    steps = _NESTING_STEP.take(np.frombuffer(data := text.encode(), np.uint8))
-    depths = np.append(depth, steps[steps != 0]).cumsum()
+    brackets = np.frombuffer((data := text.encode()).translate(None, _NOT_BRACKETS), np.uint8)
+    depths = np.append(depth, np.where(np.isin(brackets, list(b"[{")), 1, -1)).cumsum()
     if depths.max() > 4096:  # ijson's memory grows as the square; text may hold brackets too
         raise InputError(f"it {limits.TOO_DEEP}.")
     return data, depths[-1]

@@ -3,10 +3,10 @@
 import json
 import reprlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import chain, repeat
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -21,12 +21,13 @@ from semtype.formats.files.flickr import Record
 from semtype.formats.files.streams import UNDECODABLE, ByteStream
 from semtype.formats.values.cells import repaired
 
-Records = list[tuple[int, Any]]  # each row's line, and its object or a `Reject`
+Records = Iterable[tuple[int, Any]]  # each row's line, and its object or a `Reject`
+_Row = tuple[Any, ...]  # each key's position, shared by the rows with these keys, then the values
 
 
 def open_records(blocks: Iterator[Records], form: str, stream: ByteStream | None = None) -> Sheet:
     """A sheet whose header is the keys of the first rows. The first may name a narrower format."""
-    first = next(filter(None, blocks), [])
+    first = next(filter(None, map(list, blocks)), [])
     for value in (value for _, value in first[:1] if isinstance(value, dict)):
         narrow = "GeoJSON" if _is_feature(value) else f"Flickr {form.split()[-1]}"
         form = narrow if _is_feature(value) or flickr.is_photo(value) else form
@@ -39,9 +40,9 @@ def open_records(blocks: Iterator[Records], form: str, stream: ByteStream | None
     return Sheet(form, head[1].keys, parts, open_ended=True)
 
 
-def _flattened(records: Records, stream: ByteStream | None) -> tuple[list[Record], Batch]:
+def _flattened(records: Records, stream: ByteStream | None) -> tuple[list[_Row], Batch]:
     """The readable rows, and a batch that lacks only their columns."""
-    rows, lines, batch = [], [], Batch({}, np.empty(0))
+    rows, lines, batch, shapes = [], [], Batch({}, np.empty(0)), dict[tuple, dict[str, int]]()
     for line, value in records:
         try:
             if type(value) is Reject:
@@ -49,11 +50,13 @@ def _flattened(records: Records, stream: ByteStream | None) -> tuple[list[Record
             elif stream and stream.has_bad_bytes and ascii(UNDECODABLE)[1:-1] in ascii(value):
                 raise InputError(stream.undecodable)
             elif (row := _row(value, batch.counts)) is not None:
-                rows.append(row)
+                if (places := shapes.get(shape := tuple(row))) is None:
+                    places = shapes[shape] = dict(zip(shape, count(1)))
+                rows.append((places, *row.values()))
                 lines.append(line)
         except InputError as error:
             batch.rejects.append(Reject(line, "", excerpt(reprlib.repr(value)), str(error)))
-    if len(keys := dict.fromkeys(chain.from_iterable(rows))) > limits.KEYS:
+    if len(keys := dict.fromkeys(chain.from_iterable(shapes))) > limits.KEYS:
         raise InputError(f"its rows have over {limits.KEYS:,} keys, the limit.")
     batch.keys = [key for key in keys if key.isprintable()]  # Arrow takes no broken names
     batch.lines = np.array(lines, int)
@@ -70,7 +73,7 @@ def _row(value: Any, counts: Counter[str]) -> Record | None:
     if flickr.is_photo(value):
         return flickr.photo_row(value, counts)
     if not _is_feature(value):
-        return _flat(value, {})
+        return _flat(value, {}) if _is_nested(value) else value
     properties, geometry = value.get("properties") or {}, value["geometry"]
     if type(properties) is not dict:
         raise InputError("has properties that are not an object")
@@ -81,6 +84,13 @@ def _row(value: Any, counts: Counter[str]) -> Record | None:
         case None | {"coordinates": [] | None}:
             return {"lat": None, "lon": None} | row
     raise InputError("has a geometry that is not a Point")
+
+
+def _is_nested(value: Record) -> bool:
+    for cell in value.values():
+        if type(cell) is dict or (type(cell) is list and cell and type(cell[0]) is dict):
+            return True
+    return False
 
 
 def _flat(value: Record, row: Record, prefix: str = "", depth: int = 1) -> Record:
@@ -101,9 +111,10 @@ def _flat(value: Record, row: Record, prefix: str = "", depth: int = 1) -> Recor
     return row
 
 
-def _with_columns(batch: Batch, rows: list[Record], wanted: Wanted) -> Batch:
+def _with_columns(batch: Batch, rows: list[_Row], wanted: Wanted) -> Batch:
     for key in wanted(batch.keys):
-        batch.columns[key] = _column([*map(dict.get, rows, repeat(key))], batch.counts)
+        values = [row[row[0][key]] if key in row[0] else None for row in rows]
+        batch.columns[key] = _column(values, batch.counts)
     return batch
 
 

@@ -33,7 +33,7 @@ def _photos(stream: ByteStream, kind: type) -> Iterator[Records]:
             has_photos |= bool(photos)
             if (pending_bytes := 0 if photos else pending_bytes + len(text)) > limits.ROW_BYTES:
                 raise InputError(f"an element {limits.LONG_ROW}.")
-            yield [(photo.sourceline, _record(photo, kind)) for photo in photos]
+            yield ((photo.sourceline, _record(photo, kind)) for photo in photos)
             for photo in photos[:-1]:  # the parser may still be adding to the last one's tail
                 if (parent := photo.getparent()) is not None:
                     photo.clear()
