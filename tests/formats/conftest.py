@@ -1,6 +1,6 @@
 import pytest
 
-from semtype.formats.files import streams
+from semtype.formats.files import records, streams
 
 
 @pytest.fixture
@@ -19,3 +19,4 @@ def file(tmp_path):
 def small_batches(monkeypatch):
     """Cut input every few rows, to bring out whatever depends on the cuts."""
     monkeypatch.setattr(streams, "BATCH_BYTES", 24)
+    monkeypatch.setattr(records, "BLOCKS_A_BATCH", 1)

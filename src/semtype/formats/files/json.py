@@ -55,7 +55,7 @@ def open_sidecars(files: list[Path]) -> Sheet:
         row = _decoded(file.read_bytes().decode(errors="replace"), f"in {file} ")
         return {"file": name} | row if type(row) is dict else row
 
-    groups = (files[start : start + 4096] for start in range(0, len(files), 4096))
+    groups = (files[start : start + 256] for start in range(0, len(files), 256))
     sheet = open_values((map(value, group) for group in groups), "file")
     sheet.name = os.path.commonpath([file.absolute() for file in files])
     return sheet

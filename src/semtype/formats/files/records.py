@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import chain, count
+from itertools import chain, count, islice
 from typing import Any
 
 import numpy as np
@@ -21,23 +21,31 @@ from semtype.formats.files.flickr import Record
 from semtype.formats.files.streams import UNDECODABLE, ByteStream
 from semtype.formats.values.cells import repaired
 
+BLOCKS_A_BATCH = 16
+
 Records = Iterable[tuple[int, Any]]  # each row's line, and its object or a `Reject`
 _Row = tuple[Any, ...]  # each key's position, shared by the rows with these keys, then the values
 
 
 def open_records(blocks: Iterator[Records], form: str, stream: ByteStream | None = None) -> Sheet:
     """A sheet whose header is the keys of the first rows. The first may name a narrower format."""
-    first = next(filter(None, map(list, blocks)), [])
+    groups = (chain(block, _next_blocks(blocks)) for block in blocks)
+    first = next(filter(None, map(list, groups)), [])
     for value in (value for _, value in first[:1] if isinstance(value, dict)):
         narrow = "GeoJSON" if _is_feature(value) else f"Flickr {form.split()[-1]}"
         form = narrow if _is_feature(value) or flickr.is_photo(value) else form
     head = _flattened(first, stream)
 
     def parts(wanted: Wanted) -> Iterator[Part]:
-        for rows, batch in chain([head], (_flattened(records, stream) for records in blocks)):
+        for rows, batch in chain([head], (_flattened(records, stream) for records in groups)):
             yield partial(_with_columns, batch, rows, wanted)
 
     return Sheet(form, head[1].keys, parts, open_ended=True)
+
+
+def _next_blocks(blocks: Iterator[Records]) -> Records:
+    """Blocks are small, so that a parser's objects are used and freed while in the cache."""
+    return chain.from_iterable(islice(blocks, BLOCKS_A_BATCH - 1))
 
 
 def _flattened(records: Records, stream: ByteStream | None) -> tuple[list[_Row], Batch]:

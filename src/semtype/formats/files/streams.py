@@ -19,7 +19,7 @@ from semtype.formats.batches import BATCH_BYTES, excerpt
 UNDECODABLE, MARKING = "\ufdd0", "semtype.mark"
 codecs.register_error(MARKING, lambda error: (UNDECODABLE, error.end))
 
-_HEAD_BYTES = 1 << 18
+_HEAD_BYTES, _TEXT_BYTES = 1 << 18, 1 << 16
 _DECLARED = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf))([\w.-]+)""")
 _MAGIC = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<xz>\xfd7zXZ\0)|(?P<zstd>\x28\xb5\x2f\xfd)|(?P<lz4>\x04\x22\x4d\x18)"
@@ -80,7 +80,7 @@ class ByteStream:
 
     def texts(self, mark: bytes) -> Iterator[str]:
         """Decoded blocks, each ending with `mark`. Bad bytes become `UNDECODABLE`."""
-        for block, end, _ in self.blocks(lambda block: block.rfind(mark) + 1, limits.MIB):
+        for block, end, _ in self.blocks(lambda block: block.rfind(mark) + 1, _TEXT_BYTES):
             text = block[:end].decode(errors=MARKING)
             self.has_bad_bytes |= UNDECODABLE in text
             yield text
