@@ -19,6 +19,14 @@ def test_encode_matches_a_sorted_set(strings):
     assert lookup(pa.array(strings, TEXT), distinct).tolist() == ids.tolist()
 
 
+@given(STRINGS, STRINGS)
+def test_lookup_matches_a_dictionary_whichever_side_is_longer(strings, known):
+    known = list(dict.fromkeys(known))
+    places = {string: place for place, string in enumerate(known) if string is not None}
+    found = lookup(pa.array(strings + known[:3], TEXT), pa.array(known, TEXT))
+    assert found.tolist() == [places.get(string, -1) for string in strings + known[:3]]
+
+
 def test_sorting_in_shares_matches_python():
     numbers = np.random.default_rng(1).zipf(1.1, 300_000)
     strings = [None if n == 2 else f"{n % 977}é{n}" * (n > 1) for n in numbers.tolist()]

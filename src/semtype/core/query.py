@@ -66,6 +66,13 @@ class ScheduledEvent:
             return dt.datetime.combine(self.date + dt.timedelta(days=overnight), self.end)
         return self.end if isinstance(self.end, dt.datetime) else None
 
+    @property
+    def last_day(self) -> dt.date:
+        """A show that ends by dawn belongs to the day before."""
+        if self.closes:
+            return max((self.closes - dt.timedelta(hours=DAWN_HOUR, seconds=1)).date(), self.date)
+        return self.end if isinstance(self.end, dt.date) else self.date
+
 
 @dataclass(frozen=True)
 class Query:

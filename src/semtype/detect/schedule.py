@@ -3,7 +3,7 @@
 import datetime as dt
 from dataclasses import dataclass, replace
 
-from semtype.core.query import DAWN_HOUR, Query, ScheduledEvent
+from semtype.core.query import Query, ScheduledEvent
 
 EPOCH = dt.datetime(1970, 1, 1)
 
@@ -28,7 +28,7 @@ class Listing:
     @property
     def days(self) -> range:
         """Its days, counted from 1970."""
-        last = max(map(last_day, self.entries), default=self.date)
+        last = max((entry.last_day for entry in self.entries), default=self.date)
         return range((self.date - EPOCH.date()).days, (last - EPOCH.date()).days + 1)
 
 
@@ -51,16 +51,9 @@ def listings(query: Query) -> list[Listing]:
     return [Listing(*key, tuple(found)) for key, found in entries.items()]
 
 
-def last_day(entry: ScheduledEvent) -> dt.date:
-    """The last day of an entry. A show that ends in the small hours belongs to the day before."""
-    if entry.closes:
-        return max((entry.closes - dt.timedelta(hours=DAWN_HOUR, seconds=1)).date(), entry.date)
-    return entry.end if isinstance(entry.end, dt.date) else entry.date
-
-
 def is_asked_for(query: Query, listing: Listing) -> bool:
     """Whether any of an event's days lies in the query's period."""
-    last = max((last_day(entry) for entry in listing.entries), default=listing.date)
+    last = max((entry.last_day for entry in listing.entries), default=listing.date)
     return (query.start or last) <= last and listing.date <= (query.end or listing.date)
 
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from semtype.core.query import DAWN_HOUR, Query, ScheduledEvent, Topic, Venue
+from semtype.core.query import Query, ScheduledEvent, Topic, Venue
 from semtype.sources.names import distinct
 
 _SAME_SHOW = dt.timedelta(hours=3)
@@ -39,7 +39,7 @@ class Draft:
         self.events += filter(self.touches, events)
 
     def touches(self, event: ScheduledEvent) -> bool:
-        return event.date <= self.end and _last_day(event) >= self.start
+        return event.date <= self.end and event.last_day >= self.start
 
     @property
     def query(self) -> Query:
@@ -71,14 +71,6 @@ def _place(venue: Venue) -> object:
     return venue.city if venue.lat is None else (venue.lat, venue.lon)
 
 
-def _last_day(event: ScheduledEvent) -> dt.date:
-    """A show that ends by dawn still belongs to the day it began."""
-    if isinstance(event.end, dt.datetime):
-        by_dawn = event.end.time() <= dt.time(DAWN_HOUR)
-        return max(event.date, event.end.date() - dt.timedelta(days=by_dawn))
-    return event.end if isinstance(event.end, dt.date) else event.date
-
-
 def _lasts_under_a_day(event: ScheduledEvent) -> bool:
     """A party that goes on past dawn is no festival of two days."""
     return bool(event.opens and event.closes and event.closes - event.opens < dt.timedelta(days=1))
@@ -88,7 +80,7 @@ def _one_per_day(events: list[ScheduledEvent]) -> list[ScheduledEvent]:
     """An event is one venue on one day: a festival's stages join, and its days take its name."""
     groups = defaultdict(list)
     for event in sorted(set(events), key=repr):
-        groups[event.venue, event.date, _last_day(event)].append(event)
+        groups[event.venue, event.date, event.last_day].append(event)
     merged = {key: _merge(group) for key, group in groups.items()}
     for venue, first, last in list(merged):
         if not 0 < (last - first).days < _LONGEST_FESTIVAL_DAYS:
@@ -107,7 +99,7 @@ def _one_per_day(events: list[ScheduledEvent]) -> list[ScheduledEvent]:
 def _merge(group: list[ScheduledEvent]) -> ScheduledEvent:
     if len(group) == 1:
         return group[0]
-    first, last_day = group[0], _last_day(group[0])
+    first, last_day = group[0], group[0].last_day
     openings = sorted(event.opens for event in group if event.opens)
     together = openings and openings[-1] - openings[0] <= _SAME_SHOW
     return ScheduledEvent(

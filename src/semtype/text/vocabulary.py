@@ -183,14 +183,19 @@ class Interner:
         offsets, data = text_buffers(strings)
         return self.add_spans(data, offsets[:-1], offsets[1:])
 
+    def find(self, strings: pa.Array) -> Array:
+        """The ids of these strings, and -1 for those not yet added."""
+        offsets, data = text_buffers(strings)
+        ids = np.empty(len(strings), np.int32)
+        _intern(data, offsets[:-1], offsets[1:], *self._table(), -1, ids)
+        return ids
+
     def add_shared(self, strings: pa.Array) -> Array:
         """`add` for several threads at once. Only strings not seen before wait their turn.
 
         A slot that is read while it is being filled fails to match, and is tried again in turn.
         """
-        offsets, data = text_buffers(strings)
-        ids = np.empty(len(strings), np.int32)
-        _intern(data, offsets[:-1], offsets[1:], *self._table(), -1, ids)
+        (offsets, data), ids = text_buffers(strings), self.find(strings)
         new = np.flatnonzero(ids < 0)
         if len(new):
             spans = offsets[new], offsets[new + 1]
@@ -310,7 +315,17 @@ def encode(strings: pa.Array | pa.ChunkedArray) -> tuple[Array, pa.Array]:
 def lookup(strings: pa.Array | pa.ChunkedArray, vocabulary: pa.Array) -> Array:
     """The position (int32) of each string in a vocabulary of distinct strings, or -1."""
     strings, vocabulary = unchunked(strings).cast(TEXT), unchunked(vocabulary).cast(TEXT)
-    return pc.index_in(strings, value_set=vocabulary).fill_null(-1).to_numpy().copy()
+    interner = Interner(min(len(strings), len(vocabulary)))  # the smaller table stays in the cache
+    if len(strings) < len(vocabulary):
+        asked, held = interner.add(strings), interner.find(vocabulary)
+    else:
+        held, asked = interner.add(vocabulary), interner.find(strings)
+    for ids, side in ((asked, strings), (held, vocabulary)):
+        if side.null_count:
+            ids[side.is_null().to_numpy(zero_copy_only=False)] = -1
+    positions, present = np.full(len(interner) + 1, -1, np.int32), np.flatnonzero(held >= 0)
+    positions[held[present]] = present
+    return positions[asked]
 
 
 def lookup_sorted(strings: pa.Array, offsets: Array, data: Array) -> Array:

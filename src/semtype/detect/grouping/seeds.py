@@ -16,7 +16,7 @@ from semtype.detect.outings.clocks import EXACT
 from semtype.detect.outings.cutting import Outings
 from semtype.detect.outings.regions import REGION_KM, Regions, cluster_points, infer_regions
 from semtype.detect.outings.terms import as_terms
-from semtype.detect.schedule import Listing, hours_at, last_day
+from semtype.detect.schedule import Listing, hours_at
 from semtype.detect.sparse import entries, matrix, with_values
 from semtype.detect.venues import venue_points
 from semtype.text.vocabulary import lookup
@@ -120,7 +120,7 @@ def with_seeds(outings: Outings, query: Query, events: list[Listing]) -> Outings
 
 def _opening_hours(entry: ScheduledEvent) -> Iterator[tuple[float, float]]:
     """When an entry begins and ends on each of its days, in hours since 1970."""
-    last = last_day(entry)
+    last = entry.last_day
     for day in (entry.date + dt.timedelta(n) for n in range((last - entry.date).days + 1)):
         opens, closes = (hours_at(day) + hour for hour in _USUAL_HOURS)
         if day == entry.date and entry.time is not None:
