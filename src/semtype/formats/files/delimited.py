@@ -19,7 +19,14 @@ from semtype.formats.batches import BATCH_BYTES, Batch, Part, Reject, Sheet, Wan
 from semtype.formats.files.headers import DELIMITERS, Layout, cells_in, is_totals_row, read_layout
 from semtype.formats.files.quotes import REVEAL, Block, last_row_end
 from semtype.formats.files.streams import MARKING, UNDECODABLE, ByteStream
-from semtype.formats.values.cells import cells_of, edged_by, is_utf8, trimmed, unescaped
+from semtype.formats.values.cells import (
+    ESCAPE_STARTS,
+    cells_of,
+    edge_kinds,
+    edged_by,
+    is_utf8,
+    unescaped,
+)
 
 
 def open_delimited(stream: ByteStream, told: Collection[str], unit: str = "line") -> Sheet:
@@ -103,8 +110,8 @@ def _parse(
 ) -> dict[str, pa.Array] | None:
     """A cell for each row, even a blank one; None if a row is of another width or `kinds`."""
     layout, positions = block.layout, [str(block.layout.header.index(name)) for name in names]
-    numbers = list(map(str, range(layout.width)))
-    reading = csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=numbers)
+    header = list(map(str, range(layout.width)))
+    reading = csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=header)
     parsing = csv.ParseOptions(
         delimiter=layout.delimiter,
         quote_char='"' if len(block.opens) else False,
@@ -118,18 +125,21 @@ def _parse(
     except pa.ArrowInvalid:
         return None
     columns = dict(zip(names, map(unchunked, table.columns), strict=True))
-    if any(c.type == pa.float64() and pc.is_nan(c).true_count for c in columns.values()):
+    numbers = (cells for cells in columns.values() if cells.type == pa.float64())
+    if any(np.count_nonzero(np.isnan(np.asarray(cells))) > cells.null_count for cells in numbers):
         return None  # a cell NaN is counted among those such as NA
     return {n: cells if n in kinds else _as_text(cells, block) for n, cells in columns.items()}
 
 
 def _as_text(raw: pa.Array, block: Block) -> pa.Array:
     cells = raw.view(TEXT)
-    if has_odd_edges := edged_by(cells, " \tNn#<\\'", " \t").any():  # see `unescaped`
-        cells = trimmed(cells, " \t")
+    edges = edge_kinds(cells, (" \t", " \t"), (ESCAPE_STARTS, ""))
+    if (edges & 1).any():
+        cells = pc.ascii_trim(cells, " \t")
     offsets, text = text_buffers(cells)
     cells = cells_of(offsets, text if block.data is block.raw else REVEAL.take(text))
-    return unescaped(cells, block.counts) if has_odd_edges and block.layout.quoted else cells
+    odd = np.flatnonzero(edges > 0)
+    return unescaped(cells, odd, block.counts) if len(odd) and block.layout.quoted else cells
 
 
 def _refitted(block: Block, undecodable: str) -> tuple[bytes, dict[int, str]]:

@@ -16,6 +16,7 @@ from semtype.core.intrinsics import element
 from semtype.core.jit import kernel
 
 NO_VALUE = ("NA", "N/A", "n/a", "#N/A", "NaN", "NULL", "null", "<NA>", "\\N")
+ESCAPE_STARTS = "'" + "".join(word[0] for word in NO_VALUE)
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 # What a spreadsheet would run, or a reader take for no value, is written behind an apostrophe.
 # Text that already has apostrophes there gets one more, so every cell reads back as it was.
@@ -57,8 +58,14 @@ def holds(cells: pa.Array, character: str) -> bool:
 
 def edged_by(cells: pa.Array, firsts: str, lasts: str = "") -> Array:
     """Which cells begin, or end, with the same byte as one of these characters."""
-    wanted, found = np.zeros(512, np.uint8), np.zeros(len(cells), bool)
-    wanted[[c.encode()[0] for c in firsts] + [256 + c.encode()[-1] for c in lasts]] = 1
+    return edge_kinds(cells, (firsts, lasts)).view(bool)
+
+
+def edge_kinds(cells: pa.Array, *kinds: tuple[str, str]) -> Array:
+    """`edged_by` for several pairs of `firsts` and `lasts` in one pass, as a bit each."""
+    wanted, found = np.zeros(512, np.uint8), np.zeros(len(cells), np.uint8)
+    for bit, (firsts, lasts) in enumerate(kinds):
+        wanted[[c.encode()[0] for c in firsts] + [256 + c.encode()[-1] for c in lasts]] |= 1 << bit
     _find_edges(*text_buffers(cells), wanted, found)
     return found
 
@@ -126,16 +133,21 @@ def escaped(cells: pa.Array) -> pa.Array:
     return pc.if_else(risky & ~matches(cells, NUMBER), joined("'", cells), cells)
 
 
-def unescaped(cells: pa.Array, counts: Counter[str]) -> pa.Array:
-    """The inverse of `escaped`. A bare NA and its like are null."""
-    if not (special := edged_by(cells, "Nn#<\\'")).any():
-        return cells
-    some, absent = cells.filter(special), special.copy()
-    absent[special] = pc.is_in(some, pa.array(NO_VALUE, TEXT))
-    counts["cells such as NA, read as empty"] += int(absent.sum())
-    special[special] = matches(some, f"^'+{_RISKY}")
-    if special.any():
-        cells = pc.if_else(special, pc.utf8_replace_slice(cells, 0, 1, ""), cells)
+def unescaped(cells: pa.Array, rows: Array, counts: Counter[str]) -> pa.Array:
+    """The inverse of `escaped`, for the `rows` that may begin with one of `ESCAPE_STARTS`.
+
+    A bare NA and its like are null.
+    """
+    offsets, data = text_buffers(cells)
+    lengths, (absent, marked) = offsets[rows + 1] - offsets[rows], np.zeros((2, len(cells)), bool)
+    rows, lengths = rows[lengths > 0], lengths[lengths > 0]
+    if len(short := rows[lengths <= max(map(len, NO_VALUE))]):
+        absent[short] = pc.is_in(cells.take(short), pa.array(NO_VALUE, TEXT))
+        counts["cells such as NA, read as empty"] += int(np.count_nonzero(absent))
+    if len(quoted := rows[data[offsets[rows]] == ord("'")]):
+        marked[quoted] = matches(cells.take(quoted), f"^'+{_RISKY}")
+    if marked.any():
+        cells = pc.if_else(marked, pc.utf8_replace_slice(cells, 0, 1, ""), cells)
     return without(cells, absent)
 
 
