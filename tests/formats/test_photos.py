@@ -355,7 +355,7 @@ def test_a_stream_keeps_the_order_of_rows(file, small_batches, threads):
         ("[" * 100_000, "nested over 64 deep"),
         ('{"id": 1, "a": ' + '{"a": ' * 70 + "1" + "}" * 71, "nested over 64 deep"),
         (json.dumps([{f"k{n}": 1} for n in range(4001)]), "over 4,000 keys"),
-        (gzip.compress(b"id,title\n" + b"1,a\n" * 99)[:-12], "truncated or damaged gzip"),
+        (gzip.compress(b"id,title\n" + b"1,a\n" * 99, mtime=0)[:-12], "truncated or damaged gzip"),
         (lzma.compress(b"id,title\n" + b"1,a\n" * 99)[:-12], "truncated or damaged xz"),
         (b"PAR1 and no more", "damaged Parquet"),
         (b"\x89HDF\r\n\x1a\n", "HDF5"),
