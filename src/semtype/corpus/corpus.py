@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -24,6 +24,7 @@ from semtype.core.hdf5 import damaged
 from semtype.core.memory import available_bytes
 from semtype.core.outputs import PathLike
 from semtype.core.tables import Reading
+from semtype.core.threads import ordered_map
 from semtype.corpus.documents import DEFAULT_K, Search
 from semtype.corpus.filters import time_bounds
 from semtype.corpus.layout import Cleaning, map_corpus
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 
 _EXACT_CHORD_KM = 10_000  # towards the antipode, a chord tells less and less of the distance
 _BYTES_A_NEIGHBOUR, _BYTES_A_NAMED_NEIGHBOUR = 24, 200
+_TAGS_A_CHUNK = 1 << 15
 
 
 class NearPhotos(NamedTuple):
@@ -124,7 +126,9 @@ class Corpus:
 
     def tags(self, columns: ArrayLike) -> pa.Array:
         """The tags at some positions of `vocabulary`, without reading the rest."""
-        return self._text_at("vocabulary", np.asarray(columns, np.int64).ravel())
+        columns = np.asarray(columns, np.int64).ravel()
+        parts = np.split(columns, range(_TAGS_A_CHUNK, len(columns), _TAGS_A_CHUNK))
+        return pa.concat_arrays(list(ordered_map(partial(self._text_at, "vocabulary"), parts)))
 
     def verify(self) -> None:
         """Read the whole file, and raise `InputError` if it has changed since it was written."""

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from semtype.core.arrays import TEXT, Array, frozen, text_array, text_buffers, unchunked
 from semtype.core.intrinsics import copy_block, element, load_uint64, prefetch, put
 from semtype.core.jit import device, kernel
+from semtype.core.segments import starts_of_runs
 from semtype.core.threads import ordered_map
 
 _ID_BITS, _OCCUPIED = np.uint64(0xFFFFFFFF), np.uint64(1 << 32)  # of a slot's second word
@@ -242,16 +243,16 @@ class Interner:
 
 
 @kernel
-def _keys(offsets: Array, data: Array, hashed: bool, keys: Array) -> None:
+def _keys(offsets: Array, data: Array, skipped: int, hashed: bool, keys: Array) -> None:
     for row in range(len(keys)):
-        start, end = offsets[row], offsets[row + 1]
+        start, end = element(offsets, row) + skipped, element(offsets, row + 1)
         keys[row] = hash_span(data, start, end) if hashed else eight_bytes(data, start, end)
 
 
 def hashes(strings: pa.Array) -> Array:
     """A uint64 for each string, the same on every run and machine."""
     keys = np.empty(len(strings), np.uint64)
-    _keys(*text_buffers(strings), True, keys)
+    _keys(*text_buffers(strings), 0, True, keys)
     return keys
 
 
@@ -270,14 +271,7 @@ def sorted_ranks(strings: pa.Array) -> tuple[Array, pa.Array]:
         part_of[start : start + len(some)] = valid * (1 + cuts.searchsorted(_prefixes(some)))
 
     def sort_part(rows: Array) -> tuple[Array, Array, pa.Array]:
-        some = strings.take(rows)
-        prefixes = _prefixes(some)
-        order = np.argsort(prefixes)
-        repeats, tied = np.flatnonzero(np.diff(prefixes[order]) == 0), np.zeros(len(rows), bool)
-        tied[repeats] = tied[repeats + 1] = True
-        order[tied] = order[tied][pc.sort_indices(some.take(order[tied])).to_numpy()]
-        ordered, new = some.take(order), np.ones(len(rows), bool)
-        new[1:] = pc.not_equal(ordered[1:], ordered[:-1]).to_numpy(zero_copy_only=False)
+        order, ordered, new = _sorted(strings.take(rows))
         distinct = ordered if new.all() else ordered.filter(new)
         return rows[order], np.cumsum(new, dtype=np.int32), distinct
 
@@ -292,10 +286,33 @@ def sorted_ranks(strings: pa.Array) -> tuple[Array, pa.Array]:
     return ranks, pa.concat_arrays(parts)
 
 
-def _prefixes(strings: pa.Array) -> Array:
-    """Each string's first eight bytes, as an integer that sorts as they do."""
+def _sorted(strings: pa.Array) -> tuple[Array, pa.Array, Array]:
+    """The order of some strings, the strings in it, and which differ from the one before."""
+
+    def arranged(order: Array) -> tuple[Array, pa.Array, Array]:
+        ordered, new = strings.take(order), np.ones(len(order), bool)
+        new[1:] = pc.not_equal(ordered[1:], ordered[:-1]).to_numpy(zero_copy_only=False)
+        return order, ordered, new
+
+    prefixes = _prefixes(strings)
+    varying = int(np.bitwise_or.reduce(prefixes ^ prefixes[:1]))
+    if shared_bytes := (64 - varying.bit_length()) // 8:
+        prefixes = _prefixes(strings, shared_bytes)
+    order, _, new = result = arranged(np.argsort(prefixes))
+    starts = starts_of_runs(prefixes[order])
+    if not (new > starts).any():  # only equal strings are tied
+        return result
+    runs, is_mixed = np.cumsum(starts), np.zeros(len(order) + 1, bool)
+    is_mixed[runs[new > starts]] = True
+    tied = np.flatnonzero(is_mixed[runs])
+    order[tied] = order[tied][pc.sort_indices(strings.take(order[tied])).to_numpy()]
+    return arranged(order)
+
+
+def _prefixes(strings: pa.Array, skipped: int = 0) -> Array:
+    """Eight bytes of each string, as an integer that sorts as they do."""
     prefixes = np.empty(len(strings), np.uint64)
-    _keys(*text_buffers(strings), False, prefixes)
+    _keys(*text_buffers(strings), skipped, False, prefixes)
     return prefixes.byteswap(inplace=True)
 
 
